@@ -1,0 +1,1 @@
+"""A trace, reduced to grids, metrics and the evidence that rules need."""

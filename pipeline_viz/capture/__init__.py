@@ -1,0 +1,1 @@
+"""Ways in for pipelines that exist already: live datasets, iterables and logs."""

@@ -1,0 +1,1 @@
+"""TensorFlow's exact order, reproduced on chunks of indices without importing it."""

@@ -1,0 +1,1 @@
+"""Real tf.data, run over (image, label) index pairs."""

@@ -1,0 +1,1 @@
+"""A recipe and its source facts, resolved into the graph that engines run."""

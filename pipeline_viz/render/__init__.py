@@ -1,0 +1,1 @@
+"""Results as figures, tables and HTML. This layer draws and never measures."""

@@ -1,0 +1,1 @@
+"""Rules judge measurements and propose edits. They run nothing."""

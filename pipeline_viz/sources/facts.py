@@ -1,0 +1,20 @@
+"""All that is known about a dataset's samples."""
+
+from dataclasses import dataclass
+
+from pipeline_viz.support.arrays import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """Samples are numbered 0 … size−1 in stored order."""
+
+    size: int
+    labels: Ints | None = None  # each sample's index into `class_names`, in a small unsigned type
+    class_names: tuple[str, ...] = ()
+    file_starts: Ints | None = None  # int64; file k holds file_starts[k] … file_starts[k+1]−1
+    notes: tuple[str, ...] = ()  # choices made on the user's behalf
+
+    @property
+    def files(self) -> int:
+        return 0 if self.file_starts is None else len(self.file_starts) - 1

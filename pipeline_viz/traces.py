@@ -1,0 +1,87 @@
+"""What every producer of draws yields: a header, then for each trial the draws in chunks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from pipeline_viz.sources.facts import Facts
+from pipeline_viz.support.arrays import Bools, Ints
+
+TRAIN = "train"  # the one stream that trains; every other evaluates
+CHUNK_DRAWS = 1 << 18  # producers aim for chunks of about this many draws
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The distinct samples in one full read of a stream without its repeats, all workers together."""
+
+    size: int
+    members: Bools | None = None  # a mask over the source; None when it is the whole source
+
+
+@dataclass(frozen=True)
+class StreamInfo:
+    name: str
+    batch_size: int  # draws in one worker's full step; 1 without batching
+    epochs_are_passes: bool  # otherwise a pass is a run of as many draws as the population has samples
+    restarts: bool  # each epoch is known to begin a new read of the data
+    expected_steps: int  # of one worker in one trial; an estimate
+    steps_per_epoch: int | None = None  # what the loop asks for, if known
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    facts: Facts
+    streams: tuple[StreamInfo, ...]
+    workers: int
+    trials: int
+    expected_draws: int  # in one trial; an estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Whole, non-empty batches of one stream and epoch, ordered by step in the epoch, then by worker."""
+
+    stream: str
+    epoch: int
+    samples: Ints  # contiguous int32, one for each draw
+    sizes: Ints  # int64, one for each batch, as are `steps` and `workers`
+    steps: Ints  # each worker's count runs on across epochs
+    workers: Ints
+    partners: Ints | None = None  # for each draw, whose label it carries; −1 for nobody's
+    branches: Ints | None = None  # for each draw, the branch of the last mix it came through, or −1
+
+
+@dataclass(frozen=True)
+class EpochEnd:
+    """Follows the last chunk of every epoch of every stream, also of an empty one."""
+
+    stream: str
+    epoch: int
+    steps: tuple[int, ...]  # taken by each worker in this epoch
+    ran_dry: bool = False  # the data ended before the loop had all that it asked for
+
+
+Event = Chunk | EpochEnd
+
+
+class Trace(Protocol):
+    """Draws that can be read again and again. A stream's epochs come in order."""
+
+    @property
+    def header(self) -> Header: ...
+
+    @property
+    def engine(self) -> str:
+        """``tensorflow``, ``replay``, ``log`` or ``iterable``."""
+
+    @property
+    def device(self) -> str:
+        """Where the batches arrived. Final once the events have been read, as `notes` is."""
+
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+
+    def populations(self, trial: int) -> Mapping[str, Population]: ...
+
+    def events(self, trial: int) -> Iterator[Event]: ...

@@ -1,0 +1,10 @@
+description: ImageNet in 1,024 shuffled files, 16 of them open at a time, with a buffer of 10,000.
+source: {size: 1281167, files: 1024}
+ops:
+  - list_files
+  - interleave: 16
+  - shuffle: 10000
+  - map: {random: true}
+  - batch: 256
+  - prefetch
+loop: {epochs: 2}
