@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema, model_validator
 
 from pipeline_viz.recipe import values as v
 from pipeline_viz.support.errors import InputError, unknown
 from pipeline_viz.support.files import Encoding
+
+if TYPE_CHECKING:
+    from pipeline_viz.sources.facts import Facts
 
 Address = tuple[str | int, ...]  # keys and indices from the top of the YAML, such as ("streams", "val", 0)
 DATA_FORMATS = ("hdf5", "tfrecord", "csv", "npy", "directory")
@@ -312,6 +315,7 @@ class Origin:
     notes: tuple[str, ...] = ()  # what was assumed in making the recipe
     # For a recipe read off a live dataset: each op in the user's terms. Its fixes are shown as code.
     live_ops: Mapping[Address, str] | None = None
+    facts: "Facts | None" = None  # used in place of the source's, for labels that the text cannot hold
 
     @property
     def label(self) -> str:
