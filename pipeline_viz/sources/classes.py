@@ -1,0 +1,143 @@
+"""From labels as files store them to small class indices and the classes' names."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline_viz.sources.facts import Facts
+from pipeline_viz.support.arrays import Ints
+
+_NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
+_INTEGER = re.compile(r"[+-]?\d{1,30}", re.ASCII)
+_BLOCK_VALUES = 1 << 22
+
+
+class BadLabel(ValueError):
+    """The label at `index` among those just given names no class. The reader knows where that is."""
+
+    def __init__(self, cause: str, index: int = 0) -> None:
+        super().__init__(cause)
+        self.index = index
+
+
+class Vocabulary:
+    """Numbers values in the order in which they first come."""
+
+    def __init__(self) -> None:
+        self._codes: defaultdict[Hashable, int] = defaultdict(itertools.count().__next__)
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def encode(self, values: Iterable[Hashable]) -> Ints:
+        return np.fromiter(map(self._codes.__getitem__, values), np.int64)
+
+    @property
+    def values(self) -> list[Any]:
+        return list(self._codes)
+
+
+class Classes:
+    """Collects the labels of a source, file by file."""
+
+    def __init__(self) -> None:
+        self._names = Vocabulary()
+        self._codes: list[Ints] = []
+
+    def add(self, distinct: Sequence[object], indices: Ints) -> None:
+        """Add the labels ``distinct[indices]``."""
+        names = []
+        for number, value in enumerate(distinct):
+            try:
+                names.append(class_name(value))
+            except BadLabel as error:
+                raise BadLabel(str(error), int(np.argmax(indices == number))) from None
+        codes = self._names.encode(names)
+        self._codes.append(codes.astype(np.min_scalar_type(len(self._names)))[indices])
+
+    def add_values(self, values: Iterable[Hashable]) -> None:
+        distinct = Vocabulary()
+        indices = distinct.encode(values)
+        self.add(distinct.values, indices)
+
+    def add_rows(self, shape: tuple[int, ...], rows: Callable[[slice], NDArray[Any]]) -> None:
+        """Add an array shaped (n,), (n, 1) or one-hot, a slice at a time."""
+        if len(shape) not in (1, 2) or 0 in shape[1:]:
+            raise BadLabel(f"labels must be shaped (n,), (n, 1) or (n, classes), not {shape}", -1)
+        stride = max(1, _BLOCK_VALUES // (shape[1] if len(shape) == 2 else 4))
+        for start in range(0, shape[0], stride):
+            block = rows(slice(start, start + stride))
+            if block.dtype.kind not in "biufSUO":
+                raise BadLabel(f"labels must be numbers or text, not {block.dtype}", -1)
+            try:
+                values = block.ravel() if block.size == len(block) else hot_columns(block)
+                if values.dtype.kind == "O":
+                    self.add_values(item if isinstance(item, bytes | str) else () for item in values)
+                else:
+                    distinct, indices = np.unique(values, return_inverse=True)
+                    self.add(distinct.tolist(), indices)
+            except BadLabel as error:
+                raise BadLabel(str(error), start + error.index) from None
+
+    def facts(self, counts: Sequence[int], notes: Sequence[str] = ()) -> Facts:
+        """The facts of files that hold `counts` samples. Without labels if none were added."""
+        starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+        if not self._codes:
+            return Facts(int(starts[-1]), file_starts=starts, notes=tuple(notes))
+        names, ranks = in_class_order(self._names.values)
+        ranks = ranks.astype(np.min_scalar_type(max(len(names) - 1, 0)))
+        labels = np.concatenate([ranks[codes] for codes in self._codes])
+        if len(names) == 1:
+            notes = [*notes, f"Every sample has the label {names[0]}."]
+        return Facts(int(starts[-1]), labels, names, starts, tuple(notes))
+
+
+def class_name(value: object) -> str:
+    """One name for 7, 7.0, "7.0" and b"7". Other text stays as it is, less the spaces around it."""
+    if isinstance(value, bytes):
+        try:
+            value = value.decode()
+        except UnicodeDecodeError:
+            raise BadLabel("the label is raw bytes, not text") from None
+    if isinstance(value, str):
+        value = value.strip()
+        if not value:
+            raise BadLabel("the label is empty")
+        if _INTEGER.fullmatch(value):
+            return value
+        if not _NUMBER.fullmatch(value):
+            if re.search(r"[\x00-\x08]", value):
+                raise BadLabel("the label is raw bytes, not text")
+            return value
+        value = float(value.replace(",", "."))
+    if isinstance(value, float) and not value.is_integer():
+        raise BadLabel(f"the label {value:g} is not a class")
+    if not isinstance(value, int | float):
+        raise BadLabel("the label is not a number, a text or one-hot")
+    return str(int(value))
+
+
+def in_class_order(names: Sequence[str]) -> tuple[tuple[str, ...], Ints]:
+    """The names sorted, by value if all are integers, and the place that each one got."""
+    numeric = all(_INTEGER.fullmatch(name) for name in names)
+    ordered = sorted(names, key=lambda name: (int(name) if numeric else 0, name))
+    places = {name: place for place, name in enumerate(ordered)}
+    return tuple(ordered), np.array([places[name] for name in names], np.int64)
+
+
+def hot_columns(rows: NDArray[Any]) -> Ints:
+    """Smoothed labels pass too: they sum to 1 and have one largest value."""
+    if rows.dtype.kind not in "biuf":
+        raise BadLabel("the label is several texts, not one")
+    with np.errstate(all="ignore"):
+        sound = np.abs(rows.sum(axis=1, dtype=np.float64) - 1) < 0.01
+        sound &= (rows.min(axis=1) >= 0) & ((rows == rows.max(axis=1, keepdims=True)).sum(axis=1) == 1)
+    if not sound.all():
+        raise BadLabel(f"the label has {rows.shape[1]:,} values but is not one-hot", int(sound.argmin()))
+    columns: Ints = rows.argmax(axis=1)
+    return columns

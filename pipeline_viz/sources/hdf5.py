@@ -1,0 +1,90 @@
+"""Labels in HDF5 files. Of the images only the shape is read."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline_viz.sources.classes import BadLabel, Classes
+from pipeline_viz.sources.facts import Facts
+from pipeline_viz.sources.labels import LabelChoice, listing
+from pipeline_viz.support.errors import InputError
+from pipeline_viz.support.progress import track
+
+_IMAGE_NAMES = ("imgs", "images", "x_train", "train_images", "train_x", "x")
+
+
+def read(paths: Sequence[Path], choice: LabelChoice) -> Facts:
+    import h5py
+
+    classes, counts, notes = Classes(), [], []
+    with track("Reading labels", len(paths)) as advance:
+        for path in paths:
+            try:
+                # The cache holds a large compressed chunk, which would otherwise be unpacked for each slice.
+                with h5py.File(path, "r", rdcc_nbytes=1 << 27) as file:
+                    shapes = _shapes(file)
+                    if choice.wanted:
+                        name = _label_dataset(shapes, choice, path)
+                        notes += choice.notes(f"the dataset {name}")
+                        choice = LabelChoice(name=name)
+                        _add_labels(classes, file[name], path)
+                    else:
+                        name = _image_dataset(shapes, path)
+                        notes = [f"The size was taken from the dataset {name}."]
+                    counts.append(shapes[name][0])
+            except (InputError, PermissionError):
+                raise
+            except (OSError, RuntimeError, KeyError, ValueError, TypeError) as error:
+                raise InputError(f"this is not HDF5, or it is truncated or corrupt: {error}", path) from None
+            advance(1)
+    return classes.facts(counts, notes)
+
+
+def _shapes(file: Any) -> dict[str, tuple[int, ...]]:
+    shapes = {}
+
+    def visit(name: str | bytes, item: Any) -> None:
+        if isinstance(name, str) and getattr(item, "shape", None):
+            shapes[name] = item.shape
+
+    file.visititems(visit)
+    for name in file:  # links, which the visit leaves out
+        visit(name, file.get(name))
+    return shapes
+
+
+def _described(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
+    return {name: " × ".join(map(str, shape)) for name, shape in shapes.items()}
+
+
+def _label_dataset(shapes: Mapping[str, tuple[int, ...]], choice: LabelChoice, path: Path) -> str:
+    if choice.name is not None:
+        choice = LabelChoice(name=choice.name.lstrip("/"))
+    plausible = [name for name, shape in shapes.items() if shape[1:] in ((), (1,))]
+    name = choice.pick("dataset", _described(shapes), plausible, path)
+    images = {other: shape for other, shape in shapes.items() if other.lower() in _IMAGE_NAMES}
+    lengths = {shape[0] for other, shape in shapes.items() if other != name}
+    if images and name not in images and shapes[name][0] not in lengths:
+        raise InputError(f"{name} has {shapes[name][0]:,} rows, unlike {listing(_described(images))}", path)
+    return name
+
+
+def _image_dataset(shapes: Mapping[str, tuple[int, ...]], path: Path) -> str:
+    usual = [name for name in shapes if name.lower() in _IMAGE_NAMES]
+    candidates = usual or list(shapes)
+    if len({shapes[name][0] for name in candidates}) != 1:
+        raise InputError(
+            f"cannot tell the size; set labels to one of its datasets: {listing(_described(shapes))}", path
+        )
+    return max(candidates, key=lambda name: len(shapes[name]))
+
+
+def _add_labels(classes: Classes, dataset: Any, path: Path) -> None:
+    name = dataset.name.lstrip("/")
+    if len(dataset) >= 1 << 31:
+        raise InputError(f"{name} has {len(dataset):,} rows; the limit is {(1 << 31) - 1:,}", path)
+    try:
+        classes.add_rows(dataset.shape, dataset.__getitem__)
+    except BadLabel as error:
+        place = f"{name}[{error.index}]" if error.index >= 0 else name
+        raise InputError(f"{place}: {error}", path) from None
