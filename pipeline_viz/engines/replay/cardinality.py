@@ -1,0 +1,58 @@
+"""The length that TensorFlow knows a dataset to have. A cache is complete once it holds that many."""
+
+import math
+
+from pipeline_viz.engines.replay.scope import Scope
+from pipeline_viz.plan.graph import Node, live_branches, shard_of
+from pipeline_viz.recipe import model as m
+
+
+def cardinality(node: Node, scope: Scope) -> float:
+    """``inf`` for endless, ``nan`` for unknown."""
+    counts = [cardinality(parent, scope) for parent in node.inputs]
+    count = counts[0] if counts else len(scope.samples)
+    match node.op:
+        case m.ListFiles():
+            return scope.plan.facts.files
+        case m.Filter() | m.Interleave():
+            return math.nan
+        case m.Repeat():
+            if node.amount == 0 or count == 0:
+                return 0
+            return math.inf if node.amount < 0 else count * node.amount
+        case m.Zip():
+            return math.nan if any(map(math.isnan, counts)) else min(counts)
+        case m.Concatenate():
+            return math.inf if math.inf in counts else sum(counts)
+        case m.Mix():
+            live = [counts[index] for index in live_branches(node.op)]
+            return live[0] if len(live) == 1 else math.inf if math.inf in live else math.nan
+        case m.Take() if node.amount >= 0 and not math.isnan(count):
+            return min(count, node.amount)
+        case _ if not math.isfinite(count):
+            return count
+        case m.Skip():
+            return 0 if node.amount < 0 else max(0, count - node.amount)
+        case m.Batch():
+            return count // node.amount if node.op.drop_remainder else -(-count // node.amount)
+        case m.Unbatch():
+            return count * _fixed_shape(node.input)[0]
+        case m.Shard():
+            shards, index = shard_of(node.op, scope.plan.workers, scope.build.worker)
+            return count // shards + (index < count % shards)
+    return count
+
+
+def _fixed_shape(node: Node) -> list[float]:
+    """An element's static shape: only ``drop_remainder`` fixes a dimension."""
+    shapes = [_fixed_shape(parent) for parent in ([node.inner] if node.inner else node.inputs)]
+    match node.op:
+        case m.Batch():
+            return [node.amount if node.op.drop_remainder else math.nan, *shapes[0]]
+        case m.Unbatch():
+            return shapes[0][1:]
+        case m.Mix():
+            shapes = [shapes[index] for index in live_branches(node.op)]
+        case m.Zip():
+            shapes = shapes[:1]
+    return [sizes[0] if len(set(sizes)) == 1 else math.nan for sizes in zip(*shapes, strict=True)]

@@ -1,0 +1,84 @@
+"""The replay engine, as the loop driver sees it."""
+
+import random
+
+from pipeline_viz.engines.driver import Steps, carries_tags
+from pipeline_viz.engines.replay import sharing
+from pipeline_viz.engines.replay.joins import VECTOR_WIDTH
+from pipeline_viz.engines.replay.ops import open_node
+from pipeline_viz.engines.replay.scope import Run, Scope
+from pipeline_viz.engines.replay.stages import Background
+from pipeline_viz.engines.seeds import Build
+from pipeline_viz.plan import limits
+from pipeline_viz.plan.graph import Node, Plan, live_branches
+from pipeline_viz.recipe import model as m
+from pipeline_viz.support.errors import InputError
+from pipeline_viz.traces import TRAIN
+
+
+def refusal(plan: Plan) -> InputError | None:
+    """Why replay cannot promise TensorFlow's order, if it cannot."""
+    for node in plan.all_nodes(m.Mix):
+        if isinstance(node.op, m.Mix) and node.op.weights and len(live_branches(node.op)) >= VECTOR_WIDTH:
+            cause = (
+                f"replay cannot match sample_from_datasets with {VECTOR_WIDTH} or more weights, which "
+                "TensorFlow rounds in a way of its own; use --engine tensorflow"
+            )
+            return plan.error(cause, node)
+    return None
+
+
+def check_memory(plan: Plan) -> None:
+    limits.check_memory(plan, bytes_per_element=0, bytes_per_draw=36 if carries_tags(plan) else 10)
+
+
+class Replay:
+    """One trial. Afterwards `races` holds the ops whose order TensorFlow leaves to read-ahead."""
+
+    def __init__(self, plan: Plan, entropy: tuple[int, int], strict: bool = True) -> None:
+        self.plan = plan
+        self.entropy = entropy
+        self._run = Run(3 if carries_tags(plan) else 1, strict)
+        self._op_seeds: dict[int, random.Random] = {}
+
+    @property
+    def races(self) -> set[Node]:
+        return self._run.races
+
+    def build(self, worker: int, epoch: int) -> "_Pipeline":
+        build = Build(self.plan, self.entropy, worker, epoch)
+        if worker not in self._op_seeds:
+            self._op_seeds[worker] = random.Random(build.global_seed or 0)
+        return _Pipeline(Scope.of_build(self._run, build, self._op_seeds[worker]))
+
+
+class _Pipeline:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+
+    def open(self, stream: str, most_steps: int | None) -> "_Cursor":
+        plan = self.scope.plan
+        node = plan.streams[stream]
+        if not plan.restarts(stream) and most_steps is not None:
+            # This iterator reads ahead while the other streams run, so they meet on what they share.
+            others = {
+                each
+                for name in plan.streams
+                if name != TRAIN
+                for each in sharing.stateful(plan.streams[name])
+            }
+            for each in others.intersection(sharing.changed_by_reading(node)):
+                self.scope.race(each)
+        return _Cursor(Background(open_node(node, self.scope), sharing.PREFETCH_DEPTH))
+
+
+class _Cursor:
+    def __init__(self, iterator: Background) -> None:
+        self.iterator = iterator
+
+    def read(self, steps: int) -> Steps:
+        block = self.iterator.pull(steps)
+        return Steps(block.rows, block.sizes())
+
+    def close(self) -> None:
+        self.iterator.close()

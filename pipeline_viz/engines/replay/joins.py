@@ -1,0 +1,161 @@
+"""zip, concatenate and sample_from_datasets."""
+
+import ctypes
+import math
+import platform
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline_viz.engines.driver import BRANCH, PARTNER, SAMPLE
+from pipeline_viz.engines.replay import blocks, sharing
+from pipeline_viz.engines.replay.base import PIECE, Iterator, Opener
+from pipeline_viz.engines.replay.blocks import Block
+from pipeline_viz.engines.replay.philox import Randoms
+from pipeline_viz.engines.replay.scope import Scope
+from pipeline_viz.plan.graph import Node, live_branches
+from pipeline_viz.recipe import model as m
+from pipeline_viz.support.arrays import Floats, Ints
+
+# From this many weights on, TensorFlow takes their logarithms with an approximation of its own.
+VECTOR_WIDTH = 8 if platform.machine().lower() in ("x86_64", "amd64") else 4
+
+
+class Concatenate(Iterator):
+    def __init__(self, node: Node, scope: Scope, open_node: Opener) -> None:
+        super().__init__(node, scope)
+        self.open_node = open_node
+        self.waiting = list(node.inputs[1:])
+        self.inputs = [open_node(node.input, scope)]
+
+    def _produce(self, count: int, quiet: bool) -> Block | None:
+        block = self.inputs[0].pull(count, quiet)
+        if block or quiet or not self.waiting:
+            return block or None
+        self.close_inputs()
+        self.inputs = [self.open_node(self.waiting.pop(0), self.scope)]
+        return self.nothing
+
+
+class _SideBySide(Iterator):
+    """Branches that are open at once. One element at a time may open passes; the rest come quietly."""
+
+    def __init__(self, node: Node, scope: Scope, open_node: Opener, branches: Sequence[Node]) -> None:
+        super().__init__(node, scope)
+        self.branches = [open_node(branch, scope) for branch in branches]
+        self.inputs = list(self.branches)
+        self.contested = {each: scope.memory(each).version for each in sharing.contested(node)}
+
+    def _produce(self, count: int, quiet: bool) -> Block | None:
+        block = self._many(min(count, PIECE)) or (None if quiet else self._one())
+        for each, version in self.contested.items():
+            if self.scope.memory(each).version != version:
+                self.scope.race(each)
+        return block
+
+    @abstractmethod
+    def _many(self, count: int) -> Block:
+        """Up to `count` elements, from quiet pulls."""
+
+    @abstractmethod
+    def _one(self) -> Block | None:
+        """The next element, whatever it takes; None at the end."""
+
+
+class Zip(_SideBySide):
+    def __init__(self, node: Node, scope: Scope, open_node: Opener) -> None:
+        super().__init__(node, scope, open_node, node.inputs)
+
+    def _one(self) -> Block | None:
+        parts = [branch.pull(1) for branch in self.branches]  # TensorFlow asks all, even after one has ended
+        return _paired(parts) if all(parts) else None
+
+    def _many(self, count: int) -> Block:
+        parts = []
+        for branch in self.branches:
+            parts.append(branch.pull(count, quiet=True))
+            count = len(parts[-1])
+        for index, branch in enumerate(self.branches):
+            parts[index], surplus = parts[index].split(count)
+            branch.put_back(surplus)
+        return _paired(parts)
+
+
+def _paired(parts: Sequence[Block]) -> Block:
+    """The first branch's samples, each with the first label that is not its own, if there is one."""
+    first = parts[0]
+    rows, sizes = first.rows.copy(), first.sizes()
+    for other in parts[1:]:
+        partners, other_sizes = other.rows[:, PARTNER], other.sizes()
+        if not np.array_equal(sizes, other_sizes):
+            place = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+            at = place + np.repeat(np.cumsum(other_sizes) - other_sizes, sizes)
+            partners = np.where(place < np.repeat(other_sizes, sizes), partners.take(at, mode="clip"), -1)
+        rows[:, PARTNER] = np.where(rows[:, PARTNER] == rows[:, SAMPLE], partners, rows[:, PARTNER])
+    return Block(rows, first.levels)
+
+
+class Mix(_SideBySide):
+    def __init__(self, node: Node, scope: Scope, open_node: Opener, op: m.Mix) -> None:
+        self.numbers = live_branches(op)
+        super().__init__(node, scope, open_node, [node.inputs[number] for number in self.numbers])
+        self.stop_on_empty = op.stop_on_empty_dataset
+        self.randoms = Randoms(scope.memory(node).pair)  # the same picks for every iterator
+        self.thresholds = _thresholds(op)
+        self.alive = np.ones(len(self.numbers), bool)
+        self.picks: Ints = np.empty(0, np.int64)
+        self.reach = 64  # how far to guess; a guess is cut short where a branch's pass ends
+
+    def _upcoming(self, count: int) -> Ints:
+        """At least one and at most `count` of the next picks that fall on a live branch."""
+        wanted = count
+        while not len(self.picks):
+            chances = self.randoms.uniforms(wanted) * self.thresholds[-1]
+            picks = np.searchsorted(self.thresholds, chances, side="right")
+            self.picks, wanted = picks[self.alive[picks]], min(2 * wanted, PIECE)
+        return self.picks[:count]
+
+    def _one(self) -> Block | None:
+        pick = int(self._upcoming(1)[0])
+        self.picks = self.picks[1:]
+        if block := self.branches[pick].pull(1):
+            return self._tagged(block, pick)
+        self.alive[pick] = False
+        self.picks = self.picks[self.picks != pick]
+        return None if self.stop_on_empty or not self.alive.any() else self.nothing
+
+    def _many(self, count: int) -> Block:
+        picks = self._upcoming(min(count, self.reach))
+        places = [np.flatnonzero(picks == pick) for pick in range(len(self.branches))]
+        parts = [branch.pull(len(own), quiet=True) for branch, own in zip(self.branches, places, strict=True)]
+        short = [int(own[len(part)]) for own, part in zip(places, parts, strict=True) if len(part) < len(own)]
+        cut = min(short, default=len(picks))
+        self.reach = max(64, (self.reach + cut) // 2 if short else min(PIECE, 2 * self.reach))
+        self.picks = self.picks[cut:]
+        for pick, branch in enumerate(self.branches):
+            places[pick] = places[pick][places[pick] < cut]
+            used, surplus = parts[pick].split(len(places[pick]))
+            branch.put_back(surplus)
+            parts[pick] = self._tagged(used, pick)
+        order = np.empty(cut, np.int64)
+        order[np.concatenate(places)] = np.arange(cut)
+        return blocks.join(parts).pick(order)
+
+    def _tagged(self, block: Block, pick: int) -> Block:
+        rows = block.rows.copy()
+        rows[:, BRANCH] = self.numbers[pick]
+        return Block(rows, block.levels)
+
+
+def _thresholds(op: m.Mix) -> Floats:
+    """The running totals that TensorFlow's multinomial searches, from single-precision logits."""
+    logits = [_logf(op.weights[number]) if op.weights else 1.0 for number in live_branches(op)]
+    return np.cumsum([math.exp(logit - max(logits)) for logit in logits])
+
+
+def _logf(weight: float) -> float:
+    """The C library's own, as TensorFlow calls it: numpy's differs in the last bit."""
+    logf = ctypes.CDLL("ucrtbase" if platform.system() == "Windows" else None).logf
+    logf.argtypes, logf.restype = [ctypes.c_float], ctypes.c_float
+    return float(logf(weight))

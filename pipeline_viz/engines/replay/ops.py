@@ -1,0 +1,95 @@
+"""The iterator for each op, after the rewrites that TensorFlow applies to a pipeline."""
+
+from typing import assert_never
+
+from pipeline_viz.engines.replay import joins, sharing, stages
+from pipeline_viz.engines.replay.base import Iterator, Opener
+from pipeline_viz.engines.replay.interleave import Interleave
+from pipeline_viz.engines.replay.scope import Scope
+from pipeline_viz.engines.replay.shuffle import Shuffle
+from pipeline_viz.plan.graph import Node, live_branches, shard_of
+from pipeline_viz.recipe import model as m
+
+
+def open_node(node: Node, scope: Scope) -> Iterator:
+    node = _past_no_ops(node, scope)
+    op = node.op
+    match op:
+        case None:
+            return stages.Range(node, scope, scope.samples)
+        case m.ListFiles():
+            return stages.Range(node, scope, range(scope.plan.facts.files))
+        case m.Map() | m.Prefetch():
+            return _opener_for(node)(node.input, scope)
+        case m.Shuffle():
+            return Shuffle(node, scope, open_node)
+        case m.Repeat():
+            before = _past_no_ops(node.input, scope)
+            if node.amount == 0:
+                return stages.Stored(node, scope)
+            if isinstance(before.op, m.Shuffle):
+                return Shuffle(before, scope, open_node, node.amount)
+            return stages.Repeat(node, scope, open_node)
+        case m.Batch():
+            return stages.Batch(node, scope, _opener_for(node), op.drop_remainder)
+        case m.Unbatch():
+            return stages.Unbatch(node, scope, open_node)
+        case m.Take():
+            return stages.Take(node, scope, open_node) if node.amount else stages.Stored(node, scope)
+        case m.Skip():
+            if node.amount < 0:
+                return stages.Stored(node, scope)
+            return stages.Stride(node, scope, open_node, node.amount, 1)
+        case m.Shard():
+            shards, index = shard_of(op, scope.plan.workers, scope.build.worker)
+            return stages.Stride(node, scope, open_node, index, shards)
+        case m.Filter():
+            return stages.Filter(node, scope, open_node, op)
+        case m.Cache():
+            cached = scope.recall(node).cached
+            return (
+                stages.CacheWriter(node, scope, open_node)
+                if cached is None
+                else stages.Stored(node, scope, cached)
+            )
+        case m.Interleave():
+            return Interleave(node, scope, _opener_for(node), op)
+        case m.Zip():
+            return joins.Zip(node, scope, open_node)
+        case m.Concatenate():
+            return joins.Concatenate(node, scope, open_node)
+        case m.Mix():
+            return joins.Mix(node, scope, open_node, op)
+        case _:
+            assert_never(op)
+
+
+def _opener_for(reader: Node) -> Opener:
+    """Opens the input of an op that may read it in the background."""
+    depth = sharing.read_ahead(reader)
+
+    def open_input(node: Node, scope: Scope) -> Iterator:
+        iterator = open_node(node, scope)
+        return stages.Background(iterator, depth) if depth and node is reader.input else iterator
+
+    return open_input
+
+
+def _past_no_ops(node: Node, scope: Scope) -> Node:
+    """TensorFlow removes ops that do nothing, which can bring a shuffle and a repeat together."""
+    match node.op:
+        case m.Take() if node.amount < 0:
+            pass
+        case m.Skip() | m.Prefetch() if node.amount == 0:
+            pass
+        case m.Repeat() if node.amount == 1:
+            pass
+        case m.Shard() if shard_of(node.op, scope.plan.workers, 0)[0] == 1:
+            pass
+        case m.Concatenate() if len(node.inputs) == 1:
+            pass
+        case m.Mix() if len(live := live_branches(node.op)) == 1:
+            return _past_no_ops(node.inputs[live[0]], scope)
+        case _:
+            return node
+    return _past_no_ops(node.input, scope)

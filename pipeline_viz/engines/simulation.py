@@ -1,0 +1,149 @@
+"""A plan and an engine, as a trace."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Literal
+
+from pipeline_viz.engines.census import Census, take_census
+from pipeline_viz.engines.driver import drive
+from pipeline_viz.engines.replay import engine as replay
+from pipeline_viz.engines.replay import sharing
+from pipeline_viz.plan import limits
+from pipeline_viz.plan.graph import Node, Plan
+from pipeline_viz.recipe import model as m
+from pipeline_viz.support import compiled
+from pipeline_viz.support.errors import InputError
+from pipeline_viz.traces import Event, Header, Population, StreamInfo
+
+Engine = Literal["tensorflow", "replay"]
+
+
+class Simulation:
+    def __init__(
+        self, plan: Plan, engine: Engine, device: str = "cpu", seed: int = 0, trials: int = 1
+    ) -> None:
+        self.plan = plan
+        self.engine = engine
+        self.seed = seed
+        self.trials = trials
+        self.device = "cpu"
+        self._wanted_device = device
+        self._races: set[Node] = set()
+        if engine == "tensorflow":
+            limits.check_memory(plan, bytes_per_element=300, bytes_per_draw=24)
+        elif device not in ("auto", "cpu"):
+            raise InputError(f"replay runs on the CPU; use --engine tensorflow with --device {device}")
+        elif refusal := replay.refusal(plan):
+            raise refusal
+        else:
+            replay.check_memory(plan)
+        compiled.expect(2 * plan.likely_draws * trials)
+
+    @cached_property
+    def _first_census(self) -> dict[str, Census]:
+        return {stream: take_census(self.plan, stream, (self.seed, 0)) for stream in self.plan.streams}
+
+    @cached_property
+    def step_limits(self) -> dict[str, int | None]:
+        """For each stream, the steps of an epoch; None for until the data ends."""
+        return {name: self.plan.step_limit(name) or self._two_passes(name) for name in self.plan.streams}
+
+    def _two_passes(self, stream: str) -> int | None:
+        extent = self.plan.streams[stream].extent
+        if not extent.endless:
+            return None
+        census = self._first_census[stream]
+        steps = (
+            math.ceil(2 * census.most_draws / extent.batch_size)
+            if extent.straddles
+            else 2 * census.most_steps
+        )
+        return max(1, steps)
+
+    @cached_property
+    def header(self) -> Header:
+        plan = self.plan
+        streams = tuple(
+            StreamInfo(
+                name,
+                node.extent.batch_size,
+                self._epochs_are_passes(name),
+                plan.restarts(name),
+                math.ceil(plan.likely_steps(name) * plan.loop.epochs),
+                plan.step_limit(name),
+            )
+            for name, node in plan.streams.items()
+        )
+        return Header(plan.facts, streams, plan.workers, self.trials, plan.likely_draws)
+
+    def _epochs_are_passes(self, stream: str) -> bool:
+        extent, limit = self.plan.streams[stream].extent, self.step_limits[stream]
+        if limit is None or not self.plan.restarts(stream):
+            return limit is None and not extent.repeated
+        step = extent.batch_size * self.plan.workers
+        whole = self._first_census[stream].draws
+        excess = limit * step - whole
+        # steps_per_epoch = size // batch_size means "once through", though it is part of a step short.
+        return abs(excess) < min(step, whole / 4) or (excess >= 0 and not extent.repeated)
+
+    def populations(self, trial: int) -> Mapping[str, Population]:
+        if trial == 0:
+            return {stream: census.population for stream, census in self._first_census.items()}
+        return {
+            name: take_census(self.plan, name, (self.seed, trial)).population for name in self.plan.streams
+        }
+
+    def events(self, trial: int) -> Iterator[Event]:
+        if self.engine == "replay":
+            return self._replay(trial)
+        return self._tensorflow(trial)
+
+    def _replay(self, trial: int) -> Iterator[Event]:
+        engine = replay.Replay(self.plan, (self.seed, trial))
+        yield from drive(self.plan, engine.build, self.step_limits)
+        self._races |= engine.races
+
+    def _tensorflow(self, trial: int) -> Iterator[Event]:
+        if _needs_rehearsal(self.plan):
+            for _ in self._replay(trial):
+                pass
+        from pipeline_viz.engines.tensorflow.startup import choose_device
+
+        device = choose_device(self._wanted_device)
+        from pipeline_viz.engines.tensorflow.engine import TensorFlow
+
+        engine = TensorFlow(self.plan, (self.seed, trial), device)
+        yield from drive(self.plan, engine.build, self.step_limits)
+        self.device = engine.arrived_on.removesuffix(":0")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        plan = self.plan
+        notes = [*plan.recipe.origin.notes, *plan.facts.notes]
+        for name, node in plan.streams.items():
+            if node.extent.endless and plan.step_limit(name) is None:
+                each = " in each epoch" if plan.loop.epochs > 1 else ""
+                notes.append(f"{name} never ends, so it was drawn for two passes{each}.")
+        shown = "the order with no read-ahead" if self.engine == "replay" else "one of the possible orders"
+        consequence = f"No seed pins that order; this is {shown}."
+        for node in plan.all_nodes(m.Map, m.Interleave):
+            op = node.op
+            if isinstance(op, m.Map | m.Interleave) and op.num_parallel_calls and op.deterministic is False:
+                cause = f"{op.name} on line {op.site.line} is not deterministic"
+                notes.append(f"TensorFlow leaves the order to a race: {cause}. {consequence}")
+        if self._races:
+            first = min(self._races, key=lambda node: node.key)
+            assert first.op is not None
+            cause = (
+                f"read-ahead may or may not use up a pass of the {first.op.name} on line {first.site.line}"
+            )
+            notes.append(f"TensorFlow leaves the order to a race: {cause}. {consequence}")
+        return tuple(dict.fromkeys(notes))
+
+
+def _needs_rehearsal(plan: Plan) -> bool:
+    """Whether TensorFlow could hang, fail or race here. Replay finds that out in a hundredth of the time."""
+    waits = any(node.input.extent.endless for node in plan.all_nodes(m.Filter, m.Interleave))
+    nests = any(node.input.extent.batch for node in plan.all_nodes(m.Batch))
+    return waits or nests or any(map(sharing.changed_by_reading, plan.streams.values()))

@@ -1,0 +1,96 @@
+"""A recipe and its source facts become a plan."""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pipeline_viz.plan import extents, limits, sense
+from pipeline_viz.plan.graph import Extent, Node, Plan
+from pipeline_viz.recipe import model as m
+from pipeline_viz.recipe.values import resolve
+from pipeline_viz.sources.facts import Facts
+
+Rewrite = Callable[[int, m.Op], m.Op]  # a node's key and op to the op to use in its place
+
+
+def build_plan(recipe: m.Recipe, facts: Facts, rewrite: Rewrite | None = None) -> Plan:
+    builder = _Builder(recipe, facts, rewrite)
+    spec = recipe.spec
+    shared = builder.chain(spec.ops, builder.leaf(facts.size, facts.size))
+    streams = {name: builder.chain(ops, shared) for name, ops in spec.streams.items()}
+    plan = Plan(recipe, facts, streams, tuple(builder.nodes), spec.workers, spec.loop)
+    for name, node in streams.items():
+        if node.extent.files:
+            raise plan.error(f"{name} ends with files; add interleave to read their samples", node)
+    if rewrite is None:
+        limits.check_plan(plan)
+    return plan
+
+
+class _Builder:
+    def __init__(self, recipe: m.Recipe, facts: Facts, rewrite: Rewrite | None) -> None:
+        self.recipe = recipe
+        self.facts = facts
+        self.rewrite = rewrite
+        self.keys = itertools.count()
+        self.nodes: list[Node] = []
+
+    def leaf(self, most: float, likely: float) -> Node:
+        self.nodes.append(Node(next(self.keys), None, Extent(most, likely, likely)))
+        return self.nodes[-1]
+
+    def chain(self, ops: Sequence[m.Op], node: Node) -> Node:
+        for op in ops:
+            if isinstance(op, m.ListFiles):
+                node = self.list_files(op, node)
+            elif isinstance(op, m.Join):
+                node = self.add(op, [self.chain(branch, node) for branch in op.datasets.values()])
+            else:
+                node = self.add(op, [node], self.inside(op) if isinstance(op, m.Interleave) else None)
+        return node
+
+    def list_files(self, op: m.ListFiles, before: Node) -> Node:
+        if before.key != 0:
+            raise self.recipe.error("list_files must be the first op", op.site)
+        if not self.facts.files:
+            raise self.recipe.error("list_files needs a source with files, such as files: 10", op.site)
+        node = self.add(op, [])
+        if not op.shuffle:
+            return node
+        return self.add(m.Shuffle(buffer_size=self.facts.files, seed=op.seed, site=op.site), [node])
+
+    def inside(self, op: m.Interleave) -> Node:
+        outer, self.nodes = self.nodes, []
+        starts = self.facts.file_starts
+        sizes = np.diff([0, self.facts.size] if starts is None else starts)
+        inner = self.chain(op.ops, self.leaf(int(sizes.max()), float(sizes.mean())))
+        self.nodes = outer
+        return inner
+
+    def add(self, op: m.Op, inputs: Sequence[Node], inner: Node | None = None) -> Node:
+        key, workers = next(self.keys), self.recipe.spec.workers
+        if self.rewrite is not None:
+            op = self.rewrite(key, op)
+        if inputs and (cause := sense.objection(op, inputs, inner, self.facts, workers)):
+            raise self.recipe.error(cause, op.site)
+        amount = self.amount(op)
+        before = [node.extent for node in inputs]
+        extent = extents.after(op, amount, before, inner.extent if inner else None, self.facts, workers)
+        node = Node(key, op, extent, tuple(inputs), amount, inner)
+        if cause := limits.objection(node):
+            raise self.recipe.error(cause, op.site)
+        self.nodes.append(node)
+        return node
+
+    def amount(self, op: m.Op) -> int:
+        match op:
+            case m.Shuffle() | m.Prefetch():
+                return resolve(op.buffer_size, self.facts.size)
+            case m.Take() | m.Skip() | m.Repeat():
+                return resolve(op.count, self.facts.size)
+            case m.Batch():
+                return resolve(op.batch_size, self.facts.size)
+            case m.Interleave():
+                return resolve(op.block_length, self.facts.size)
+        return 0

@@ -1,0 +1,59 @@
+"""The facts of a recipe's source: laid out from its numbers, or read from real data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline_viz.plan import limits
+from pipeline_viz.recipe.model import Recipe
+from pipeline_viz.sources.facts import Facts
+from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.errors import InputError
+
+
+def source_facts(recipe: Recipe) -> Facts:
+    source = recipe.spec.source
+    facts = recipe.origin.facts or (_read(recipe) if source.data else Facts(source.size or 0))
+    if facts.size > limits.MAX_SIZE:
+        cause = f"a size of {facts.size:,} is above the limit of {limits.MAX_SIZE:,}"
+        raise recipe.error(cause, recipe.site("source", "size"))
+    if source.classes is not None:
+        counts = np.diff(_starts(recipe, "classes", source.classes, facts.size, limits.MAX_CLASSES))
+        labels = np.repeat(np.arange(len(counts), dtype=np.min_scalar_type(len(counts))), counts)
+        facts = replace(facts, labels=labels, class_names=tuple(map(str, range(len(counts)))))
+    if source.files is not None:
+        facts = replace(
+            facts, file_starts=_starts(recipe, "files", source.files, facts.size, limits.MAX_FILES)
+        )
+    return facts
+
+
+def _read(recipe: Recipe) -> Facts:
+    from pipeline_viz.sources.read import read_facts
+
+    source = recipe.spec.source
+    assert source.data is not None
+    kind, path = source.data
+    try:
+        return read_facts(kind, path, source.labels, recipe.origin.folder)
+    except InputError as error:
+        raise recipe.error(str(error), recipe.site("source", kind)) from None
+
+
+def _starts(recipe: Recipe, key: str, parts: int | tuple[int, ...], size: int, limit: int) -> Ints:
+    """Where each part begins, and where the last one ends."""
+    site = recipe.site("source", key)
+    if isinstance(parts, tuple):
+        if sum(parts) != size:
+            raise recipe.error(
+                f"the counts of {key} add up to {sum(parts):,}, but the size is {size:,}", site
+            )
+        return np.cumsum([0, *parts], dtype=np.int64)
+    if parts > size:
+        raise recipe.error(f"{parts:,} {key} are more than the {size:,} samples", site)
+    if parts > limit:
+        raise recipe.error(f"{parts:,} {key} are above the limit of {limit:,}", site)
+    # round(k × size / parts) with ties to even, in exact integers
+    whole, rest = np.divmod(np.arange(parts + 1, dtype=np.int64) * size, parts)
+    starts: Ints = whole + (2 * rest + whole % 2 > parts)
+    return starts
