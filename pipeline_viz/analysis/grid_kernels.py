@@ -13,7 +13,9 @@ def count_rows(
     first = 0
     for batch in range(len(sizes)):
         rows = counts[layers[batch]]
-        for sample in samples[first : first + sizes[batch]]:
+        drawn = samples[first : first + sizes[batch]]
+        for index in range(len(drawn)):
+            sample = drawn[index]
             if start <= sample < stop:
                 rows[int((int(sample) - start + 0.5) * scale)] += 1
         first += sizes[batch]
@@ -58,7 +60,9 @@ def count_classes(
     first = 0
     for batch in range(len(sizes)):
         distinct = 0
-        for sample in samples[first : first + sizes[batch]]:
+        drawn = samples[first : first + sizes[batch]]
+        for index in range(len(drawn)):
+            sample = drawn[index]
             label = labels[sample]
             counts[label] += 1
             distinct += int(last_batch[label] != batch)
@@ -93,7 +97,9 @@ def mark_overlap(
                 stamps[:] = 0
                 base = 0
         stamp = base + int(workers[batch]) + 1
-        for sample in samples[first : first + sizes[batch]]:
+        drawn = samples[first : first + sizes[batch]]
+        for index in range(len(drawn)):
+            sample = drawn[index]
             last = int(stamps[sample])
             if last > base and last != stamp:
                 shared[sample] = True

@@ -11,10 +11,10 @@ from pipeline_viz.analysis.grid_types import Bins, ClassMix, Layer, StreamGrid, 
 from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.traces import Chunk, EpochEnd, Header, Population, StreamInfo
 
-MAX_ROWS = 320
+MAX_ROWS = 300
 MAX_COLUMNS = 512
 MAX_WORKER_LAYERS = 8
-MAX_PASS_STARTS = 256
+MAX_PASS_STARTS = 150
 
 # Each per-column array has a slot for what precedes the window and one for what follows it.
 _BEFORE, _AFTER = 0, MAX_COLUMNS + 1
@@ -52,11 +52,12 @@ class StreamBinner:
         if not len(chunk.sizes):
             return
         steps = np.maximum.accumulate(np.maximum(chunk.steps + self._lag[chunk.workers], self._steps - 1))
+        unsigned = chunk.samples.view(np.uint32)  # spares the kernels a test for negative indices
         bounds = np.concatenate(([0], chunk.sizes.cumsum()))
         begins_pass = self._note_passes(chunk.epoch, steps, bounds[:-1])
         self._steps, self._draws = int(steps[-1]) + 1, self._draws + len(chunk.samples)
         if self._overlap is not None:
-            self._overlap.add(chunk.samples, chunk.sizes, chunk.workers, begins_pass)
+            self._overlap.add(unsigned, chunk.sizes, chunk.workers, begins_pass)
 
         while min(self._steps, self._stop_step) - self._first_step > MAX_COLUMNS * self._width:
             self._widen()
@@ -66,7 +67,7 @@ class StreamBinner:
         np.add.at(self._column_draws, (slots, layers), chunk.sizes)
         first = 0
         for last in [*(np.flatnonzero(slots[1:] != slots[:-1]) + 1).tolist(), len(slots)]:
-            samples = chunk.samples[bounds[first] : bounds[last]]
+            samples = unsigned[bounds[first] : bounds[last]]
             self._fill(int(slots[first]), samples, chunk.sizes[first:last], layers[first:last])
             first = last
 
@@ -121,7 +122,7 @@ class StreamBinner:
         nothing = np.zeros(len(self._rows), np.int64), 0
         by_streams = self._count(drawn_elsewhere) if others else nothing
         by_workers = self._count(overlap.shared.__getitem__) if overlap else nothing
-        listed = self._pass_starts if len(self._pass_starts) <= MAX_PASS_STARTS else []
+        crowded = len(self._pass_starts) > MAX_PASS_STARTS
         return StreamGrid(
             name=self._info.name,
             samples=self._rows,
@@ -130,7 +131,7 @@ class StreamBinner:
             members=self._count(lambda block: tally.levels[block] > 0)[0],
             fewest=fewest,
             most=most,
-            pass_starts=np.array(listed, np.int64),
+            pass_starts=None if crowded else np.array(self._pass_starts, np.int64),
             shared_by_streams=by_streams[0],
             shared_by_workers=by_workers[0],
             classes=self._classes and self._classes.finish(used, tally, self._info.batch_size),

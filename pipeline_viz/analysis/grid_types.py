@@ -78,7 +78,7 @@ class StreamGrid:
     members: Ints  # for each row
     fewest: Ints  # times that any member has been seen by the end of each column
     most: Ints
-    pass_starts: Ints  # the steps, inside the window, that begin a pass; empty if there are too many
+    pass_starts: Ints | None  # the steps, inside the window, that begin a pass; None if too many
     shared_by_streams: Ints  # for each row, the samples that another stream drew too
     shared_by_workers: Ints  # for each row, the samples that two workers drew in one pass
     classes: ClassMix | None
@@ -142,8 +142,18 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
+class Runs:
+    """Stretches of the samples in the window: run k is edges[k] … edges[k+1]−1."""
+
+    edges: Ints
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class TrialGrids:
     streams: Mapping[str, StreamGrid]
+    class_runs: Runs | None  # None where there are none, or too many to draw
+    file_runs: Runs | None
 
 
 def _coarsened_mix(mix: ClassMix, rows: int, across: int) -> ClassMix:

@@ -3,14 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from pipeline_viz.analysis.grid_samples import blocks
 from pipeline_viz.analysis.grid_stream import MAX_ROWS, StreamBinner
-from pipeline_viz.analysis.grid_types import Bins, ClassMix, Layer, StreamGrid, TrialGrids
+from pipeline_viz.analysis.grid_types import Bins, ClassMix, Layer, Runs, StreamGrid, TrialGrids
+from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.traces import Chunk, Event, Header, Population
 
-__all__ = ["Bins", "ClassMix", "GridBuilder", "Layer", "StreamGrid", "TrialGrids", "Zoom"]
+__all__ = ["Bins", "ClassMix", "GridBuilder", "Layer", "Runs", "StreamGrid", "TrialGrids", "Zoom"]
 
 _ENDLESS = 1 << 62
+_MAX_RUNS = 100
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class GridBuilder:
         if start and start >= size:
             raise _outside("samples", start, size)
         rows = _rows(start, min(stop, size), header.workers)
+        self._runs = _class_runs(header.facts, rows), _file_runs(header.facts, rows)
         self._first_step, stop_step = zoom.steps or (0, _ENDLESS)
         steps = min(self._first_step, _ENDLESS), min(stop_step, _ENDLESS)
         self._binners = {
@@ -58,7 +64,7 @@ class GridBuilder:
         steps = max((stream.totals.steps for stream in streams.values()), default=0)
         if self._first_step and self._first_step >= steps:
             raise _outside("steps", self._first_step, steps)
-        return TrialGrids(streams)
+        return TrialGrids(streams, *self._runs)
 
 
 def _rows(start: int, stop: int, workers: int) -> Bins:
@@ -69,6 +75,27 @@ def _rows(start: int, stop: int, workers: int) -> Bins:
     # Rather a slightly wider row that leaves no short one at the end.
     wider = range(width, width + min(width // 3, 1000 * unit) + 1, unit)
     return Bins(start, stop, next((each for each in wider if (stop - start) % each == 0), width))
+
+
+def _class_runs(facts: Facts, rows: Bins) -> Runs | None:
+    if facts.labels is None or not len(rows):
+        return None
+    labels = facts.labels[rows.start : rows.stop]
+    starts = [0]
+    for block in blocks(len(labels) - 1):
+        changes = np.flatnonzero(labels[:-1][block] != labels[1:][block])
+        if len(starts) + len(changes) > _MAX_RUNS:
+            return None
+        starts += (changes + block.start + 1).tolist()
+    names = (*facts.class_names, "unknown")
+    return Runs(np.array([*starts, len(labels)]) + rows.start, tuple(names[each] for each in labels[starts]))
+
+
+def _file_runs(facts: Facts, rows: Bins) -> Runs | None:
+    if facts.file_starts is None or facts.files < 2:
+        return None
+    edges = np.unique(np.clip(facts.file_starts, rows.start, rows.stop))
+    return Runs(edges) if len(edges) <= _MAX_RUNS + 1 else None
 
 
 def _outside(name: str, start: int, count: int) -> InputError:

@@ -1,5 +1,6 @@
 """The streaming bins against a full matrix of samples × steps."""
 
+import gc
 import itertools
 import subprocess
 import sys
@@ -117,7 +118,7 @@ def test_bins_equal_brute_force(turns, seed, size, length, workers, classes, sha
     assert np.allclose(grid.mean_seen(grid.layers[0]), seen.mean(0))
     assert (grid.totals.draws, grid.totals.unseen) == (drawn, (everyone & ~whole.any(1)).sum())
     inside = sorted({step for step in starts.values() if grid.steps.start < step < grid.steps.stop})
-    assert grid.pass_starts.tolist() == (inside if len(inside) <= 256 else [])
+    assert grid.pass_starts is None if len(inside) > 150 else grid.pass_starts.tolist() == inside
     shared = np.isin(np.arange(size), [sample for (_, sample), who in readers.items() if len(who) > 1])
     assert np.array_equal(grid.shared_by_workers, sums(shared, grid.samples, 0))
 
@@ -181,6 +182,7 @@ def test_memory_is_flat_in_epochs():
         builder = GridBuilder(header, {"train": Population(50)}, Zoom())
         for event in events_of([[[epoch % 50]]] for epoch in range(epochs)):
             builder.add(event)
+        gc.collect()  # also empties the free lists
         held = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
         return held

@@ -1,0 +1,106 @@
+"""Which trials, streams and workers a figure has room for, and what it must say about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pipeline_viz.analysis.grids import Layer, StreamGrid, TrialGrids
+from pipeline_viz.render.phrases import cell_size, counted
+from pipeline_viz.results import Evaluation
+
+_MAX_PANELS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    title: str
+    trial: TrialGrids
+    grid: StreamGrid
+    layer_index: int = 0
+
+    @property
+    def layer(self) -> Layer:
+        return self.grid.layers[self.layer_index]
+
+    @property
+    def shared(self) -> str:
+        """What to say about the samples that this panel has in common with another."""
+        totals = self.grid.totals
+        counts = {"streams": totals.shared_by_streams, "workers": totals.shared_by_workers}
+        parts = [f"{count:,} shared by {who}" for who, count in counts.items() if count]
+        return ", ".join(parts) if self.layer_index == 0 else ""
+
+    def fitted(self, rows: int, columns: int) -> "Panel":
+        return replace(self, grid=self.grid.coarsened(rows, columns))
+
+
+@dataclass(frozen=True)
+class Selection:
+    panels: list[Panel]
+    columns: int
+    notes: list[str]
+
+
+def select_panels(evaluation: Evaluation, by_worker: bool) -> Selection:
+    trials = require_grids(evaluation)
+    streams = list(trials[0].streams)[:_MAX_PANELS]
+    workers = evaluation.header.workers
+    layers = len(trials[0].streams[streams[0]].layers) if by_worker else 1
+    layers = min(layers, _MAX_PANELS // len(streams))
+    each = len(streams) * layers
+    shown = trials[: 4 if each == 1 else 2 if each <= 3 else 1]
+
+    panels = []
+    for number, trial in enumerate(shown):
+        for name in streams:
+            for index in range(layers):
+                parts = [
+                    name if len(trial.streams) > 1 or name != "train" else "",
+                    f"worker {index - 1}" if index else "all workers" if workers > 1 else "",
+                    f"trial {number}" if len(shown) > 1 else "",
+                ]
+                panels.append(Panel(" · ".join(filter(None, parts)), trial, trial.streams[name], index))
+
+    notes = []
+    if len(shown) < evaluation.header.trials:
+        notes.append(f"Shown: {_first(len(shown), 'trial')} of {evaluation.header.trials:,}.")
+    if len(streams) < len(trials[0].streams):
+        notes.append(f"Shown: {_first(len(streams), 'stream')} of {len(trials[0].streams):,}.")
+    if by_worker and 1 < layers <= workers:
+        notes.append(f"Shown alone: {_first(layers - 1, 'worker')} of {workers:,}.")
+    columns = each if each in (2, 3) else 2 if len(panels) == 4 else min(len(panels), 3)
+    return Selection(panels, columns, notes)
+
+
+def require_grids(evaluation: Evaluation) -> tuple[TrialGrids, ...]:
+    if not evaluation.grids:
+        raise ValueError(f"{evaluation.name} was evaluated without grids, so there is nothing to draw")
+    return evaluation.grids
+
+
+def cell_note(panels: Sequence[Panel]) -> str:
+    grids = [panel.grid for panel in panels if len(panel.grid.steps)]
+    sizes = list(dict.fromkeys(map(cell_size, grids)))
+    if all(grid.exact for grid in grids):
+        return "A cell is one sample at one step."
+    if len(sizes) > 3:
+        return "Cells differ in size from panel to panel; every draw is counted."
+    return f"A cell is {' or '.join(sizes)}; every draw is counted."
+
+
+def window_notes(panels: Sequence[Panel], size: int | None) -> list[str]:
+    """Say what a zoom left out, and what is too dense to mark. Give `size` if samples are an axis."""
+    grids = [panel.grid for panel in panels]
+    samples, first_step = grids[0].samples, grids[0].steps.start
+    windows = []
+    if size is not None and samples.stop - samples.start < size:
+        windows.append(f"samples {samples.start:,} to {samples.stop - 1:,}")
+    if first_step or any(grid.steps.stop < grid.totals.steps for grid in grids):
+        windows.append(f"steps {first_step:,} to {max(grid.steps.stop for grid in grids) - 1:,}")
+    notes = [f"Zoomed to {' and '.join(windows)}."] if windows else []
+    if crowded := [grid.totals.passes for grid in grids if grid.pass_starts is None]:
+        notes.append(f"The {counted(max(crowded), 'pass')} are too many to mark.")
+    return notes
+
+
+def _first(count: int, noun: str) -> str:
+    return f"the first {noun}" if count == 1 else f"the first {count} {noun}s"
