@@ -25,10 +25,11 @@ def draw_chains(
 
 def draw_panel_title(sheet: Sheet, box: Box, panel: Panel) -> None:
     y = box.top - 11
-    title = typeset.shorten(panel.title, box.width * (0.62 if panel.shared else 1), SMALL, bold=True)
-    room = box.width - (sheet.text(box.left, y, title, bold=True) + 8 if title else 0)
-    if panel.shared:
-        totals = panel.grid.totals
-        brief = f"{max(totals.shared_by_streams, totals.shared_by_workers):,} shared"
-        words = panel.shared if typeset.width(panel.shared, FINE) <= room else brief
-        sheet.text(box.right, y, typeset.shorten(words, room, FINE), FINE, sheet.theme.shared, align="right")
+    totals = panel.grid.totals
+    brief = f"{max(totals.shared_by_streams, totals.shared_by_workers):,} shared"
+    title = typeset.shorten(panel.title, box.width, SMALL, bold=True)
+    room = box.width - (sheet.text(box.left, y, title, bold=True) + 6 if title else 0)
+    # The bar beside the panel marks the shared samples even where there is no room to count them.
+    fitting = [words for words in (panel.shared, brief) if typeset.width(words, FINE) <= room]
+    if panel.shared and fitting:
+        sheet.text(box.right, y, fitting[0], FINE, sheet.theme.shared, align="right")

@@ -134,7 +134,7 @@ class ComparisonFigure:
         axes = plots.step_axes(sheet, box, grid, steps, theme.paper, labelled=True)
         plots.seen_strip(axes, theme, panel, self._top(panel)).put_on(axes.yaxis, labelled)
         if first:
-            sheet.text(MARGIN + 4, box.top + box.height / 2, "times", upright=True)
+            sheet.text(MARGIN + 4, box.top + box.height / 2, "times seen", FINE, upright=True)
         sheet.text(box.left + box.width / 2, box.bottom + 24, "step", align="center")
         return box.bottom
 

@@ -1,13 +1,16 @@
 """Which trials, streams and workers a figure has room for, and what it must say about them."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipeline_viz.analysis.grids import Layer, StreamGrid, TrialGrids
 from pipeline_viz.render.phrases import cell_size, counted
 from pipeline_viz.results import Evaluation
+from pipeline_viz.traces import TRAIN
 
-_MAX_PANELS = 9
+_MAX_PANELS = 10
+_MAX_COLUMNS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,7 @@ class Panel:
     trial: TrialGrids
     grid: StreamGrid
     layer_index: int = 0
+    row: str = ""  # what the panels in its row have in common
 
     @property
     def layer(self) -> Layer:
@@ -47,18 +51,19 @@ def select_panels(evaluation: Evaluation, by_worker: bool) -> Selection:
     layers = len(trials[0].streams[streams[0]].layers) if by_worker else 1
     layers = min(layers, _MAX_PANELS // len(streams))
     each = len(streams) * layers
-    shown = trials[: 4 if each == 1 else 2 if each <= 3 else 1]
+    by_row = len(streams) > 1 and layers > 1  # a row for each stream, with a column for each worker
+    shown = trials[: 4 if each == 1 else 2 if each <= _MAX_COLUMNS else 1]
 
     panels = []
-    for number, trial in enumerate(shown):
-        for name in streams:
-            for index in range(layers):
-                parts = [
-                    name if len(trial.streams) > 1 or name != "train" else "",
-                    f"worker {index - 1}" if index else "all workers" if workers > 1 else "",
-                    f"trial {number}" if len(shown) > 1 else "",
-                ]
-                panels.append(Panel(" · ".join(filter(None, parts)), trial, trial.streams[name], index))
+    for (number, trial), name, index in itertools.product(enumerate(shown), streams, range(layers)):
+        stream = name if len(trial.streams) > 1 or name != TRAIN else ""
+        worker = f"worker {index - 1}" if index else "all workers" if workers > 1 else ""
+        which = f"trial {number}" if len(shown) > 1 else ""
+        if each == 1:
+            title, row = [stream, worker, which], []
+        else:
+            title, row = ([worker], [stream, which]) if by_row else ([stream, worker], [which])
+        panels.append(Panel(_joined(title), trial, trial.streams[name], index, _joined(row)))
 
     notes = []
     if len(shown) < evaluation.header.trials:
@@ -67,7 +72,12 @@ def select_panels(evaluation: Evaluation, by_worker: bool) -> Selection:
         notes.append(f"Shown: {_first(len(streams), 'stream')} of {len(trials[0].streams):,}.")
     if by_worker and 1 < layers <= workers:
         notes.append(f"Shown alone: {_first(layers - 1, 'worker')} of {workers:,}.")
-    columns = each if each in (2, 3) else 2 if len(panels) == 4 else min(len(panels), 3)
+    if each == 1:
+        columns = 2 if len(panels) == 4 else len(panels)
+    else:
+        columns = (
+            layers if by_row else each if each <= _MAX_COLUMNS else 3 if each in (6, 9) else -(-each // 2)
+        )
     return Selection(panels, columns, notes)
 
 
@@ -100,6 +110,10 @@ def window_notes(panels: Sequence[Panel], size: int | None) -> list[str]:
     if crowded := [grid.totals.passes for grid in grids if grid.pass_starts is None]:
         notes.append(f"The {counted(max(crowded), 'pass')} are too many to mark.")
     return notes
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return " · ".join(filter(None, parts))
 
 
 def _first(count: int, noun: str) -> str:

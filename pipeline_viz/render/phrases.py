@@ -10,18 +10,29 @@ HEADINGS = {
     "cumulative": "How often each sample has been seen so far",
     "classes": "The classes in each batch",
 }
+METRIC_MEANINGS = {
+    "coverage": "share of samples in a pass",
+    "order_correlation": "with the stored order",
+    "batch_spread": "of the ids in a batch",
+    "neighbours_together": "stored pairs in one batch",
+    "batch_mates_repeated": "pairs that meet again",
+    "epoch_correlation": "of consecutive passes",
+    "label_entropy": "of a batch, in bits",
+}
+_SUFFIXES = {10**9: "G", 10**6: "M", 10**3: "k"}
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s")
 
 
-def short_number(value: float) -> str:
-    """250k or 1.2M where that loses nothing, and otherwise every digit."""
-    for unit, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
-        if value >= max(unit, 10_000) and value % (unit // 100) == 0:
-            return f"{value / unit:g}{suffix}"
-    return f"{int(value):,}" if value == int(value) else f"{value:.6g}"
+def short_numbers(values: Sequence[float]) -> list[str]:
+    """Labels for one axis: 250k and 1.2M where that loses nothing, and otherwise every digit."""
+    units = [next((unit for unit in _SUFFIXES if value >= unit), 1) for value in values]
+    pairs = list(zip(values, units, strict=True))
+    if max(values, default=0) >= 20_000 and all(value * 100 % unit == 0 for value, unit in pairs):
+        return [f"{value / unit:g}{_SUFFIXES.get(unit, '')}" for value, unit in pairs]
+    return [f"{int(value):,}" if value == int(value) else f"{value:g}" for value in values]
 
 
 def byte_size(size: float) -> str:

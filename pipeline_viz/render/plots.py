@@ -37,6 +37,7 @@ def step_axes(sheet: Sheet, box: Box, grid: StreamGrid, steps: Span, fill: str, 
 def main_axes(sheet: Sheet, box: Box, grid: StreamGrid, steps: Span, labelled: bool) -> Axes:
     """Paper shows where a stream has no steps or samples, unlike the tint of an empty cell."""
     axes = step_axes(sheet, box, grid, steps, sheet.theme.paper, labelled)
+    axes.spines[:].set_linewidth(1)  # the cells cover its inner half
     if not _passes_as_lines(grid, steps, box.width):
         ticks = [[(step, 1), (step, 1 + 3.5 / box.height)] for step in _pass_starts(grid)]
         _lines(
@@ -95,7 +96,10 @@ def sample_marks(sheet: Sheet, axes: Axes, box: Box, panel: Panel, named: bool =
     """Bars along the right edge: shared samples, then files, then classes."""
     theme, grid, trial = sheet.theme, panel.grid, panel.trial
     bars: list[tuple[Ints, Ints, Sequence[str]]] = []
-    if (shared := grid.shared_by_streams + grid.shared_by_workers > 0).any():
+    shared = grid.shared_by_streams + grid.shared_by_workers > 0
+    if shared.any():
+        if panel.layer.worker is not None:
+            shared &= panel.layer.counts.any(axis=1)
         turns = grid.samples.edges[np.flatnonzero(np.diff(shared, prepend=False, append=False))]
         bars.append((turns[0::2], turns[1::2], [theme.shared]))
     for runs, colours in ((trial.file_runs, theme.file_bands), (trial.class_runs, theme.class_bands)):
@@ -144,8 +148,9 @@ def explain_marks(legend: Legend, theme: Theme, panels: Sequence[Panel]) -> None
         legend.patch(theme.class_bands, "classes")
 
 
-def explain_strip(legend: Legend, theme: Theme) -> None:
-    legend.patch([theme.band], "fewest to most")
+def explain_strip(legend: Legend, theme: Theme, banded: bool = True) -> None:
+    if banded:
+        legend.patch([theme.band], "fewest to most")
     legend.level(theme.line, "mean")
 
 

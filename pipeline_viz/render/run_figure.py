@@ -30,6 +30,7 @@ class _RunFigure:
         self.evaluation, self.theme, self.sheet = evaluation, theme, Sheet(theme)
         selection = select_panels(evaluation, by_worker=self.by_sample)
         self.panels, self.columns, self.notes = selection.panels, selection.columns, selection.notes
+        self.indent = 18 if self.panels[0].row else 0
         rows = -(-len(self.panels) // self.columns)
         # Whole pixels for each of 100 rows, and at least one for each of the most that there can be.
         self.height = 150 + 50 * ((rows == 1) + (rows <= 2 and not self.strip_name and self.columns < 3))
@@ -82,12 +83,13 @@ class _RunFigure:
 
     def _columns(self) -> tuple[int, int, int]:
         """Where the first panel begins, how wide each is, and how far apart they begin."""
-        left = round(MARGIN + 21 + max(self.row_ticks().widest, count_ticks(self.strip_top()).widest))
+        labels = max(self.row_ticks().widest, count_ticks(self.strip_top()).widest)
+        left = round(MARGIN + 21 + self.indent + labels)
         marks = plots.marks_width(self.panels) if self.by_sample else 0
         names = plots.names_width(self.panels[0].trial.class_runs, self.height) if self.by_sample else 0
         last_step = max(panel.grid.steps.stop for panel in self.panels)
         overhang = index_ticks((self.panels[0].grid.steps.start, last_step + 1), 200, across=True).widest / 2
-        gap = max(_COLUMN_GAP, marks + 18, 2 * overhang + 6)
+        gap = max(_COLUMN_GAP if self.columns < 4 else 16, marks + 12, 2 * overhang + 6)
         room = WIDTH - MARGIN - max(marks + names, overhang - 8) - left
         width = int((room - gap * (self.columns - 1)) / self.columns)
         return left, width, round(width + gap)
@@ -119,14 +121,20 @@ class _RunFigure:
         if self.by_sample:
             plots.sample_marks(sheet, axes, box, panel, named=column == self.columns - 1)
         if column == 0:
-            sheet.text(MARGIN + 4, box.top + box.height / 2, self.row_name, upright=True)
+            middle = box.top + box.height / 2
+            sheet.text(MARGIN + 4 + self.indent, middle, self.row_name, upright=True)
+            if panel.row:
+                row = typeset.shorten(panel.row, box.height, BODY, bold=True)
+                sheet.text(MARGIN + 4, middle, row, BODY, bold=True, upright=True)
         if not self.strip_name:
             return box.bottom
         box = Box(box.left, box.bottom + _STRIP_GAP + 3, box.width, _STRIP)
         axes = plots.step_axes(sheet, box, panel.grid, steps, self.theme.paper, labelled=True)
         self.plot_strip(axes, panel).put_on(axes.yaxis, labelled=column == 0)
         if column == 0:
-            sheet.text(MARGIN + 4, box.top + box.height / 2, self.strip_name, upright=True)
+            sheet.text(
+                MARGIN + 4 + self.indent, box.top + box.height / 2, self.strip_name, FINE, upright=True
+            )
         return box.bottom
 
 
@@ -146,14 +154,16 @@ class FootprintFigure(_RunFigure):
 
 class CumulativeFigure(_RunFigure):
     kind = "cumulative"
-    strip_name = "seen"
+    strip_name = "times seen"
 
     def strip_top(self) -> int:
         return max(1, *(int(panel.grid.most.max(initial=0)) for panel in self.panels))
 
     def prepare(self, legend: Legend) -> None:
         self.scale = scales.cumulative_scale([(panel.grid, panel.layer) for panel in self.panels])
-        self.notes[:0] = [cell_note(self.panels), "The strips are over all the samples of a stream."]
+        if self.samples[1] - self.samples[0] < self.evaluation.header.facts.size:
+            self.notes.insert(0, "The strips also cover the samples outside the window.")
+        self.notes.insert(0, cell_note(self.panels))
         legend.scale(self.scale)
         plots.explain_strip(legend, self.theme)
 
@@ -201,8 +211,9 @@ class ClassFigure(_RunFigure):
         else:
             self.scale = scales.class_scale([_mix(panel) for panel in self.panels])
             legend.scale(self.scale)
-        plots.explain_strip(legend, self.theme)
-        legend.level(self.theme.warning, "a uniform shuffle", dashed=True)
+        banded = any((_mix(panel).fewest < _mix(panel).most).any() for panel in self.panels)
+        plots.explain_strip(legend, self.theme, banded)
+        legend.level(self.theme.warning, "ideal", dashed=True)
         widths = sorted({panel.grid.steps.width for panel in self.panels})
         columns = " or ".join(f"{each:,}" for each in widths[:-1]) + " or " * (len(widths) > 1)
         notes = [f"A column is {columns}{phrases.counted(widths[-1], 'step')}."]

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from pipeline_viz.analysis.grids import ClassMix, Layer, StreamGrid
-from pipeline_viz.render.phrases import short_number
+from pipeline_viz.render.phrases import short_numbers
 from pipeline_viz.render.theme import Theme
 from pipeline_viz.support.arrays import Floats, Ints
 
@@ -30,6 +30,7 @@ class Scale:
     label: str
     high: float
     low: float = 0
+    sparse: bool = False  # lone cells a pixel or two wide, which a pale colour would lose
 
     @property
     def discrete(self) -> bool:
@@ -42,6 +43,7 @@ class Scale:
             return _rgb([theme.empty, *theme.repeats[:count]])
         if self.kind == "levels":
             places = np.linspace(0.3 if count <= 3 else 0.08, 0.8 if count <= 2 else 1, count)
+            places = np.linspace(0.55 - 0.04 * count, 1, count) if self.sparse else places
             places = places if count > 1 else np.array([0.65])
         else:
             places = np.linspace(0, 1, _SHADES)
@@ -64,11 +66,11 @@ class Scale:
         """Places along a gradient, with their labels."""
         if self.kind == "ratio":
             values = [10.0**power for power in range(-1, round(math.log10(self.high) - 0.49) + 1)]
-            labels = [f"{short_number(value)}×" for value in values]
+            labels = [f"{label}×" for label in short_numbers(values)]
             labels[0] = f"≤{labels[0]}"
         else:
             values = round_values(0, self.high, 3, whole=self.high >= 2)
-            labels = [short_number(value) for value in values]
+            labels = short_numbers(values)
         stride = -(-len(values) // 4)
         return list(zip(self.place(np.array(values)).tolist(), labels, strict=True))[::stride]
 
@@ -81,7 +83,7 @@ def footprint_scale(cells: Sequence[Cells]) -> Scale:
         )
         return Scale(kind, "Draws in this step", most)
     if most <= _MAX_DISCRETE:
-        return Scale("levels", "Draws in a cell", most)
+        return Scale("levels", "Draws in a cell", most, sparse=True)
     return _ratio_scale("Draws, against a uniform shuffle", [grid.enrichment(layer) for grid, layer in cells])
 
 
@@ -97,7 +99,7 @@ def cumulative_scale(cells: Sequence[Cells]) -> Scale:
 
 
 def class_scale(mixes: Sequence[ClassMix]) -> Scale:
-    return _ratio_scale("Share of a batch, against a uniform shuffle", [mix.enrichment for mix in mixes])
+    return _ratio_scale("Share, against a uniform shuffle", [mix.enrichment for mix in mixes])
 
 
 def round_values(low: float, high: float, intervals: int, whole: bool = True) -> list[float]:

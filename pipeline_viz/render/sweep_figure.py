@@ -17,15 +17,6 @@ from pipeline_viz.results import Sweep, SweepPoint
 
 _HEIGHT, _LABELS, _GAP = 118, 40, 8
 _CLEAN, _FAULTY = "o", "X"  # shapes too, so that colour is never the only sign
-_MEANINGS = {
-    "coverage": "share of the samples in a pass",
-    "order_correlation": "with the stored order",
-    "batch_spread": "of the ids in a batch",
-    "neighbours_together": "stored pairs in one batch",
-    "batch_mates_repeated": "pairs that meet again",
-    "epoch_correlation": "between consecutive passes",
-    "label_entropy": "of a batch, in bits",
-}
 
 
 class SweepFigure:
@@ -55,7 +46,9 @@ class SweepFigure:
             if name == "memory":
                 self._memory(self._axes(box, name, "that the buffers hold"))
             else:
-                self._metric(self._axes(box, phrases.metric_name(name), _MEANINGS.get(name, "")), name)
+                self._metric(
+                    self._axes(box, phrases.metric_name(name), phrases.METRIC_MEANINGS.get(name, "")), name
+                )
         y += -(-len(names) // columns) * (_HEIGHT + 66)
         notes = [f"Each point is the mean of {phrases.counted(sweep.trials, 'trial')}.", *self._rule_notes()]
         return sheet.finish(y + 2, notes, phrases.provenance([(sweep.engine, sweep.seed)]))
@@ -105,7 +98,7 @@ class SweepFigure:
         sheet.text(box.left + box.width / 2, box.bottom + 24, sweep.argument, FINE, align="center")
         axes = sheet.axes(box, theme.paper)
         axes.set_xlim(*self.span)
-        _log_ticks(self.span, int(box.width / 36), phrases.short_number).put_on(axes.xaxis)
+        _log_ticks(self.span, int(box.width / 36), phrases.short_numbers).put_on(axes.xaxis)
         if sweep.smallest_clean is not None:
             axes.axvline(_log(sweep.smallest_clean), color=theme.good, lw=1.2)
         axes.axvline(_log(sweep.current), color=theme.ink, lw=0.8, ls=DASHES)
@@ -134,7 +127,7 @@ class SweepFigure:
         limits = [_log(self.sweep.memory_limit)] if self.sweep.memory_limit else []
         span = min(sizes + limits) - 0.3, max(sizes + limits) + 0.3
         axes.set_ylim(*span)
-        _log_ticks(span, 5, phrases.byte_size).put_on(axes.yaxis)
+        _log_ticks(span, 5, lambda values: list(map(phrases.byte_size, values))).put_on(axes.yaxis)
         for limit in limits:
             axes.axhline(limit, color=self.theme.shared, lw=1.4)
         self._curve(axes, self.costed, sizes)
@@ -151,7 +144,7 @@ def _log(value: float) -> float:
     return math.log10(max(value, 1))
 
 
-def _log_ticks(span: tuple[float, float], most: int, word: Callable[[float], str]) -> Ticks:
+def _log_ticks(span: tuple[float, float], most: int, words: Callable[[list[float]], list[str]]) -> Ticks:
     """Plain axes over logarithms, which spares matplotlib's minor ticks and its maths in labels."""
     low, high = span
     powers = range(max(math.floor(low), 0), math.ceil(high) + 1)
@@ -167,4 +160,4 @@ def _log_ticks(span: tuple[float, float], most: int, word: Callable[[float], str
     if len(values) < 2:
         values = [value for value in round_values(10**low, 10**high, 3) if value >= 1]
     values = values[:: max(1, -(-len(values) // most))]
-    return Ticks([_log(value) for value in values], [word(value) for value in values])
+    return Ticks([_log(value) for value in values], words(values))

@@ -28,7 +28,7 @@ class Theme:
 # Paul Tol's "muted" set, in an order that keeps neighbours apart; the last is for unknown labels.
 CLASS_COLOURS = (
     *("#4a3a9f", "#88ccee", "#117733", "#ddcc77", "#882255"),
-    *("#44aa99", "#aa4499", "#999933", "#cc6677", "#dddddd", "#777777"),
+    *("#44aa99", "#aa4499", "#999933", "#cc6677", "#f4b183", "#777777"),
 )
 
 THEMES = {
@@ -40,7 +40,7 @@ THEMES = {
         empty="#f6f6f3",
         chip="#eef0f3",
         shuffle_chip="#d3e6f6",
-        band="#b9dde0",
+        band="#d3dae6",
         line="#1f4788",
         warning="#b84a00",
         good="#00795a",
@@ -58,7 +58,7 @@ THEMES = {
         empty="#151a22",
         chip="#222a35",
         shuffle_chip="#1d4166",
-        band="#24525f",
+        band="#323e52",
         line="#9ad7f0",
         warning="#f5a04a",
         good="#4fd0a0",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from matplotlib.axis import Axis
 
 from pipeline_viz.render import typeset
-from pipeline_viz.render.phrases import short_number
+from pipeline_viz.render.phrases import short_numbers
 from pipeline_viz.render.scales import round_values
 from pipeline_viz.render.sheet import FINE
 
@@ -34,13 +34,13 @@ def index_ticks(span: Span, length: float, across: bool) -> Ticks:
     pitch = max(typeset.width(f"{stop:,}", FINE) + 14, 44) if across else 26
     values = round_values(start, stop, min(int(length / pitch), 6)) or [start]
     if stop - start > 16:
-        return Ticks(values, [short_number(value) for value in values])
+        return Ticks(values, short_numbers(values))
     # Single cells are wide enough that a tick on an edge would leave in doubt which one it names.
     values = [value for value in values if value < stop] or [start]
-    return Ticks([value + 0.5 for value in values], [short_number(value) for value in values])
+    return Ticks([value + 0.5 for value in values], short_numbers(values))
 
 
 def count_ticks(top: float) -> Ticks:
     """For a low strip that runs from 0 to `top`."""
     values: list[float] = [0, 1, 2] if top == 2 else [0, int(top)]
-    return Ticks(values, [short_number(value) for value in values])
+    return Ticks(values, short_numbers(values))
