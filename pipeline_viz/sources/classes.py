@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Ints
 
+MISSING = frozenset(("", "nan", "NaN", "NA", "N/A", "#N/A", "null", "NULL"))
+
 _NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
 _INTEGER = re.compile(r"[+-]?\d{1,30}", re.ASCII)
 _BLOCK_VALUES = 1 << 22
@@ -33,6 +35,9 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self._codes)
+
+    def code(self, value: Hashable) -> int:
+        return self._codes[value]
 
     def encode(self, values: Iterable[Hashable]) -> Ints:
         return np.fromiter(map(self._codes.__getitem__, values), np.int64)
@@ -106,8 +111,8 @@ def class_name(value: object) -> str:
             raise BadLabel("the label is raw bytes, not text") from None
     if isinstance(value, str):
         value = value.strip()
-        if not value:
-            raise BadLabel("the label is empty")
+        if value in MISSING:
+            raise BadLabel(f"the label is missing ({value})" if value else "the label is empty")
         if _INTEGER.fullmatch(value):
             return value
         if not _NUMBER.fullmatch(value):

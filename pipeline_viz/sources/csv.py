@@ -19,7 +19,8 @@ _COLUMN_NUMBER = re.compile(r"-?\d{1,9}", re.ASCII)
 
 
 def read(paths: Sequence[Path], choice: LabelChoice) -> Facts:
-    classes, counts = Classes(), []
+    classes = Classes()
+    counts: list[int] = []
     notes: list[str] = []
     with track("Reading labels", sum(path.stat().st_size for path in paths)) as advance:
         for path in paths:

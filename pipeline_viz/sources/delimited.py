@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,8 @@ class Table:
         self.path = path
         self._blocks = blocks(path, advance, quoted=True)
         self._first = list(itertools.islice(self._blocks, 2))
-        text = b"".join(lines.data for lines in self._first)
-        text = text[: text.find(b"\n", 1 << 19) + 1 or None].decode()
+        data = b"".join(lines.data for lines in self._first)
+        text = data[: data.find(b"\n", 1 << 19) + 1 or None].decode()
         if declared := re.match(r'"?sep=([\t;,|])"?.*', text):
             text = text[declared.end() :]
         heads = {
@@ -144,13 +145,15 @@ class _Block:
             shown = self.delimiter.join(cells)[:40]
             cause = f"the table has {self.width:,} columns, but this row has {len(cells):,}: {shown!r}"
             raise InputError(cause, self.path, row.line)
-        if row.last_line - row.line > 1000 or (row.last_line > row.line and self._quote_left_open(row)):
+        if row.last_line > row.line and row.last_line == self._line_in_open_quote:
             raise InputError("a quote opens here and never closes", self.path, row.line)
         return cells
 
-    def _quote_left_open(self, row: Row) -> bool:
+    @cached_property
+    def _line_in_open_quote(self) -> int | None:
+        """A quote that never closes runs on to the block's last line."""
         data = self.lines.data
-        return row.last_line >= self.lines.first + data.count(b"\n") - 1 and data.count(b'"') % 2 == 1
+        return self.lines.first + data.count(b"\n") - 1 if data.count(b'"') % 2 else None
 
 
 def _rows(text: str, first: int, delimiter: str) -> Iterator[Row]:

@@ -1,0 +1,161 @@
+import csv
+import gzip
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pipeline_viz.sources.read import read_facts, read_files
+from pipeline_viz.sources.text import BLOCK_BYTES
+from pipeline_viz.support.errors import InputError
+
+ROWS = [["path", "width", "label"], ["a.png", 1.5, 10], ["b, c.png", 2.5, 2], ["é.png", 3.5, 10]]
+
+
+def table(rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return text.getvalue()
+
+
+def read(tmp_path, content, labels=None):
+    (tmp_path / "a.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_facts("csv", "a.csv", labels, tmp_path)
+
+
+def names(facts):
+    assert facts.size == len(facts.labels)
+    return [facts.class_names[label] for label in facts.labels]
+
+
+SAVED = {
+    "plain": table(),
+    "semicolons and decimal commas": table(delimiter=";").replace(".5", ",5"),
+    "tabs": table(delimiter="\t"),
+    "declared delimiter": "sep=|\n" + table(delimiter="|"),
+    "all quoted": table(quoting=csv.QUOTE_ALL),
+    "crlf and a mark": "\ufeff" + table(lineterminator="\r\n"),
+    "cr": table(lineterminator="\r"),
+    "utf-16": table().encode("utf-16"),
+    "cp1252": table().encode("cp1252"),
+    "gzip": gzip.compress(table().encode()),
+    "no last line end": table().rstrip(),
+    "title": "My data\nExported on Monday,,\n\n" + table(),
+    "blank rows": table().replace("\n", "\n\n,,\n  \n"),
+    "comment": table().replace("é", "# checked, twice, by hand\né"),
+    "spaces": table().replace(",", ", "),
+    "other case": table().replace("label", "LABEL"),
+    "decimals": table().replace("10\n", "10.0\n"),
+    "trailing delimiter": table().replace("\n", ",\n").replace("label,", "label"),
+    "header repeated": table(ROWS[:2]) + table([ROWS[0], *ROWS[2:]]),
+    "line break in a cell": table([[str(cell).replace(", ", "\n") for cell in row] for row in ROWS]),
+}
+
+
+@pytest.mark.parametrize("labels", [None, "label", "2"])
+@pytest.mark.parametrize("way", SAVED)
+def test_however_it_was_saved(tmp_path, way, labels):
+    facts = read(tmp_path, SAVED[way], labels)
+    assert (facts.class_names, facts.labels.tolist()) == (("2", "10"), [1, 0, 1])
+
+
+@pytest.mark.parametrize("header", [None, range(785), ["digit", *range(784)]])
+def test_emnist_layout_over_several_blocks(tmp_path, header):
+    rows = np.random.default_rng(0).integers(0, 256, (50, 785))
+    rows[:, 0] = np.arange(50) // 5
+    body = table(rows.tolist())
+    copies = 2 * BLOCK_BYTES // len(body) + 1
+    facts = read(tmp_path, (table([header]) if header else "") + body * copies, header and str(header[0]))
+    assert facts.labels.tolist() == rows[:, 0].tolist() * copies
+    assert facts.notes == (() if header else ("The labels were taken from column 0.",))
+
+
+def test_without_a_header(tmp_path):
+    iris = "5.1,3.5,setosa\n4.9,3.1,setosa\n7.2,3.2,virginica\n6.3,3.3,virginica\n"
+    for labels in (None, "2", "-1"):
+        assert names(read(tmp_path, iris, labels)) == ["setosa"] * 2 + ["virginica"] * 2
+    assert names(read(tmp_path, "3\n1\n3\n")) == ["3", "1", "3"]
+    assert names(read(tmp_path, "a.txt,text\nb.txt,code\nc.txt,text\n", "1")) == ["text", "code", "text"]
+
+
+def test_no_labels(tmp_path):
+    facts = read(tmp_path, "id,score\n1,0.5\n,0.25\n", "FALSE")
+    assert (facts.size, facts.labels) == (2, None)
+
+
+def test_files_may_order_their_columns_differently(tmp_path):
+    (tmp_path / "a.csv").write_text("x,label\n1,dog\n")
+    (tmp_path / "b.csv").write_text("label,x\ncat,1\ndog,2\n")
+    facts = read_facts("csv", "*.csv", None, tmp_path)
+    assert (names(facts), facts.file_starts.tolist()) == (["dog", "cat", "dog"], [0, 1, 3])
+    assert facts.notes == ("The labels were taken from column label.",)
+
+
+@pytest.mark.parametrize(
+    ("content", "labels", "message"),
+    [
+        ("", None, ": the file is empty"),
+        ("x,label\n", None, ": it holds no samples"),
+        ("a,b\n1,2\n", None, ": cannot tell which column .* It has a, b"),
+        ("x,label\n1,2\n", "lable", ": .*did you mean 'label'"),
+        ("1,2\n3,4\n", None, ":1: the file has no header, so set labels to a column's number"),
+        ("1,2\n3,4\n", "2", ":1: labels: there is no column 2"),
+        ("x,label\n1,2\n\n1,\n", None, ":4: column label: the label is empty"),
+        ('x,label\n"a\nb",2\n1,0.5\n', None, ":4: column label: the label 0.5 is not a class"),
+        ("label,x,y\n1,2,3\n1,2\n1,2,3\n", None, ":3: the table has 3 columns, but this row has 2"),
+        ("label,x,y\n1,2,3\n1,2", None, ":3: the file ends in the middle of this row"),
+        ('x,label\n1,a\n2,"b\n3,c\n', None, ":3: a quote opens here and never closes"),
+        ("label,label\n1,2\n", None, ":1: two columns are called label"),
+        (b"PK\x03\x04....", None, ": this is a workbook"),
+        (b"x,label\n1,2\n1,\x00\x01\n", None, ":3: this is binary data"),
+        (gzip.compress(b"x,label\n1,2\n")[:-5], None, ": the gzip data is truncated"),
+    ],
+)
+def test_mistakes(tmp_path, content, labels, message):
+    with pytest.raises(InputError, match=r"a\.csv" + message):
+        read(tmp_path, content, labels)
+
+
+def test_a_mistake_in_a_later_block_gets_its_line(tmp_path):
+    row = '"' + "x" * 500 + '\r\ny",1\r\n'
+    count = 2 * BLOCK_BYTES // len(row)
+    with pytest.raises(InputError) as caught:
+        read(tmp_path, "text,label\r\n" + row * count + "z,\r\n")
+    assert caught.value.line == 2 * count + 2
+
+
+PIECES = [
+    b",",
+    b";",
+    b"\t",
+    b"\n",
+    b"\r",
+    b'"',
+    b" ",
+    b"# ",
+    b"label",
+    b"1",
+    b"0.5",
+    b"\xff",
+    b"\xff\xfe",
+    b"\0",
+]
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from([b"", b"x,label\n1,2\n", b"1,2\n", b"sep=;\n"]),
+    st.lists(st.sampled_from(PIECES), max_size=25),
+    st.sampled_from([None, "0", "-1", "label", "false"]),
+)
+def test_fuzzed_files_are_read_or_refused(tmp_path_factory, start, pieces, labels):
+    path = tmp_path_factory.getbasetemp() / "fuzzed-source.csv"
+    path.write_bytes(start + b"".join(pieces))
+    try:
+        facts = read_files("csv", [path], labels)
+    except InputError as error:
+        assert error.path == str(path)
+    else:
+        assert labels == "false" or len(facts.labels) == facts.size
