@@ -95,7 +95,7 @@ def _file_runs(facts: Facts, rows: Bins) -> Runs | None:
     if facts.file_starts is None or facts.files < 2:
         return None
     edges = np.unique(np.clip(facts.file_starts, rows.start, rows.stop))
-    return Runs(edges) if len(edges) <= _MAX_RUNS + 1 else None
+    return Runs(edges) if 2 < len(edges) <= _MAX_RUNS + 1 else None
 
 
 def _outside(name: str, start: int, count: int) -> InputError:

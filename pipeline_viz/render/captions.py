@@ -26,10 +26,12 @@ def draw_chains(
 def draw_panel_title(sheet: Sheet, box: Box, panel: Panel) -> None:
     y = box.top - 11
     totals = panel.grid.totals
-    brief = f"{max(totals.shared_by_streams, totals.shared_by_workers):,} shared"
+    count = f"{max(totals.shared_by_streams, totals.shared_by_workers):,}"
     title = typeset.shorten(panel.title, box.width, SMALL, bold=True)
     room = box.width - (sheet.text(box.left, y, title, bold=True) + 6 if title else 0)
     # The bar beside the panel marks the shared samples even where there is no room to count them.
-    fitting = [words for words in (panel.shared, brief) if typeset.width(words, FINE) <= room]
+    fitting = [
+        words for words in (panel.shared, f"{count} shared", count) if typeset.width(words, FINE) <= room
+    ]
     if panel.shared and fitting:
         sheet.text(box.right, y, fitting[0], FINE, sheet.theme.shared, align="right")

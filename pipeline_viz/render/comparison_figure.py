@@ -11,7 +11,7 @@ from pipeline_viz.render.legend import Legend
 from pipeline_viz.render.panels import Panel, cell_note, require_grids, window_notes
 from pipeline_viz.render.sheet import FINE, MARGIN, PIXELS_PER_POINT, WIDTH, Box, Sheet
 from pipeline_viz.render.theme import Theme
-from pipeline_viz.render.ticks import Span, count_ticks, index_ticks
+from pipeline_viz.render.ticks import Span, count_ticks, index_ticks, length
 from pipeline_viz.results import Evaluation
 
 _MAX_STREAMS = 3
@@ -37,7 +37,10 @@ class ComparisonFigure:
         self._place_columns()
         pixels = self.height * PIXELS_PER_POINT, self.width * PIXELS_PER_POINT
         for card in self.cards:
-            card.panels = [panel.fitted(*pixels) for panel in card.panels]
+            card.panels = [
+                each.fitted(*pixels, length(self._samples(each)), length(self._steps(each)))
+                for each in card.panels
+            ]
         cells = [(panel.grid, panel.layer) for panel in self.panels]
         self.footprint, self.cumulative = scales.footprint_scale(cells), scales.cumulative_scale(cells)
 
@@ -189,8 +192,6 @@ def _pack(cards: Sequence[_Card]) -> list[list[_Card]]:
 
 
 def _shared(own: int, lengths: Sequence[int]) -> int:
-    """The longest of the group that `own` falls in, when lengths are grouped from the longest down."""
     longest = max(lengths)
-    while own * _SHARED_RATIO < longest:
-        longest = max(each for each in lengths if each * _SHARED_RATIO < longest)
-    return max(longest, 1)
+    alike = all(each * _SHARED_RATIO >= longest for each in lengths if each)
+    return max(longest if alike else own, 1)

@@ -11,6 +11,7 @@ from pipeline_viz.traces import TRAIN
 
 _MAX_PANELS = 10
 _MAX_COLUMNS = 5
+_MIN_PASS_COLUMNS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,12 @@ class Panel:
         parts = [f"{count:,} shared by {who}" for who, count in counts.items() if count]
         return ", ".join(parts) if self.layer_index == 0 else ""
 
-    def fitted(self, rows: int, columns: int) -> "Panel":
-        return replace(self, grid=self.grid.coarsened(rows, columns))
+    def fitted(self, height: int, width: int, samples: int, steps: int) -> "Panel":
+        """With a pixel or more for each cell, on axes of so many pixels that span so many samples and steps."""
+        grid = self.grid
+        rows = height * (grid.samples.stop - grid.samples.start) // samples
+        columns = width * (grid.steps.stop - grid.steps.start) // steps
+        return replace(self, grid=grid.coarsened(max(rows, 1), max(columns, 1)))
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,14 @@ def window_notes(panels: Sequence[Panel], size: int | None) -> list[str]:
     notes = [f"Zoomed to {' and '.join(windows)}."] if windows else []
     if crowded := [grid.totals.passes for grid in grids if grid.pass_starts is None]:
         notes.append(f"The {counted(max(crowded), 'pass')} are too many to mark.")
+    if any(map(_blurs_passes, grids)):
+        notes.append("Passes are too narrow to show their order; zoom with --steps.")
     return notes
+
+
+def _blurs_passes(grid: StreamGrid) -> bool:
+    steps_in_pass = grid.totals.steps / max(grid.totals.passes, 1)
+    return grid.steps.width > 1 and 1 < steps_in_pass < _MIN_PASS_COLUMNS * grid.steps.width
 
 
 def _joined(parts: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from pipeline_viz.analysis.grids import Bins, ClassMix, Runs, StreamGrid
 from pipeline_viz.render import typeset
+from pipeline_viz.render.cell_image import CellImage
 from pipeline_viz.render.legend import Legend
 from pipeline_viz.render.panels import Panel
 from pipeline_viz.render.sheet import DASHES, FINE, Box, Sheet
@@ -56,7 +57,7 @@ def heatmap(axes: Axes, box: Box, theme: Theme, pixels: Ints, rows: Bins, column
     # The last bins are drawn at full size, and whatever of them lies past the data is covered again.
     right, bottom = (bins.start + bins.width * len(bins) for bins in (columns, rows))
     extent = (columns.start, right, bottom, rows.start)
-    axes.imshow(pixels, extent=extent, aspect="auto", interpolation="none")
+    axes.add_image(CellImage(axes, pixels, extent)).set_clip_box(axes.bbox)
     if columns.stop < min(right, axes.get_xlim()[1]):
         axes.axvspan(columns.stop, right, color=theme.paper, lw=0)
     if rows.stop < min(bottom, span[1]):

@@ -12,7 +12,7 @@ from pipeline_viz.render.legend import Legend
 from pipeline_viz.render.panels import Panel, cell_note, select_panels, window_notes
 from pipeline_viz.render.sheet import BODY, DASHES, FINE, MARGIN, PIXELS_PER_POINT, SMALL, WIDTH, Box, Sheet
 from pipeline_viz.render.theme import CLASS_COLOURS, Theme
-from pipeline_viz.render.ticks import Span, Ticks, count_ticks, index_ticks
+from pipeline_viz.render.ticks import Span, Ticks, count_ticks, index_ticks, length
 from pipeline_viz.results import Evaluation
 
 _STRIP, _STRIP_GAP, _COLUMN_GAP = 40, 6, 26
@@ -60,7 +60,9 @@ class _RunFigure:
         sheet, evaluation = self.sheet, self.evaluation
         left, width, pitch = self._columns()
         pixels = self.height * PIXELS_PER_POINT, width * PIXELS_PER_POINT
-        self.panels = [panel.fitted(*pixels) for panel in self.panels]
+        self.panels = [
+            each.fitted(*pixels, length(self.samples), length(self._steps(each))) for each in self.panels
+        ]
 
         legend = Legend(sheet, self._header() + 4)
         self.prepare(legend)

@@ -69,7 +69,7 @@ class Scale:
             labels = [f"{label}×" for label in short_numbers(values)]
             labels[0] = f"≤{labels[0]}"
         else:
-            values = round_values(0, self.high, 3, whole=self.high >= 2)
+            values = [0, self.high] if self.high % 2 else [0, self.high / 2, self.high]
             labels = short_numbers(values)
         stride = -(-len(values) // 4)
         return list(zip(self.place(np.array(values)).tolist(), labels, strict=True))[::stride]

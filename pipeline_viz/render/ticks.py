@@ -28,12 +28,16 @@ class Ticks:
             axis.set_ticks([])
 
 
-def index_ticks(span: Span, length: float, across: bool) -> Ticks:
-    """For an axis `length` points long, on which index i takes up the stretch from i to i + 1."""
+def length(span: Span) -> int:
+    return span[1] - span[0]
+
+
+def index_ticks(span: Span, points: float, across: bool) -> Ticks:
+    """For an axis so many `points` long, on which index i takes up the stretch from i to i + 1."""
     start, stop = span
-    pitch = max(typeset.width(f"{stop:,}", FINE) + 14, 44) if across else 26
-    values = round_values(start, stop, min(int(length / pitch), 6)) or [start]
-    if stop - start > 16:
+    pitch = typeset.width(f"{stop:,}", FINE) + 20 if across else 26
+    values = round_values(start, stop, min(int(points / pitch), 6)) or [start]
+    if stop - start > (16 if across and not start else 40):
         return Ticks(values, short_numbers(values))
     # Single cells are wide enough that a tick on an edge would leave in doubt which one it names.
     values = [value for value in values if value < stop] or [start]
