@@ -23,16 +23,30 @@ from pipeline_viz.traces import TRAIN
 _MOST_IDS_IN_MEMORY = 10**7
 _MOST_SPELLED_RANGES = 2
 _OWN_NAMES = {"tf", "np", "base64", "zlib", "ds", "ids", "file", "worker", "epoch", "size", "file_starts"}
-_OWN_NAMES |= {"preprocess", "augment", "pairs", "unpack", "read_file", "predicate", "file_pattern"}
+_OWN_NAMES |= {
+    "preprocess",
+    "augment",
+    "pairs",
+    "unpack",
+    "read_file",
+    "predicate",
+    "file_pattern",
+    "pair_up",
+}
 
 _PREPROCESS = """def preprocess(image, label):
     return image * 1, label * 1"""
 _AUGMENT = """def augment(image, label):
-    noise = tf.random.uniform([], maxval=1, dtype=tf.int64)  # always 0, so the image still names its sample
+    noise = tf.random.uniform([], maxval=1, dtype=tf.int64, seed=1)  # always 0: images stay indices
     return image * 1 + noise, label * 1"""
 _PAIRS = """def pairs(start, stop):
     ids = {ids}
     return tf.data.Dataset.{dataset}((ids, ids))"""
+_PAIR_UP = '''def pair_up(*parts):
+    """The first branch's images with the last one's labels, cut or padded where batches differ in length."""
+    images, labels = parts[0][0], tf.reshape(parts[-1][1], [-1])
+    padded = tf.pad(labels, [[0, tf.size(images)]], constant_values=-1)[: tf.size(images)]
+    return images, tf.ensure_shape(tf.reshape(padded, tf.shape(images)), images.shape)'''
 _UNPACK = '''def unpack(text):
     """A flag for each sample, from compressed bits."""
     bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
@@ -101,6 +115,7 @@ class _Sketch:
         self.workers = 1
         self.parameters: set[str] = set()  # which of `worker` and `epoch` the statements use
         self.names = {*_OWN_NAMES, *keyword.kwlist, *vars(builtins)}
+        self.has_batched = False
         self.holding_files: set[str] = set()  # the variables whose elements are files
 
     def streams(self, spec: m.Spec) -> tuple[list[str], dict[str, str]]:
@@ -138,7 +153,7 @@ class _Sketch:
             case m.Repeat():
                 value = f"{ds}.repeat({'' if op.count == FOREVER else op.count})"
             case m.Batch():
-                size = self.amount(op.batch_size)
+                size, self.has_batched = self.amount(op.batch_size), True
                 value = _call(f"{ds}.batch", size, drop_remainder=op.drop_remainder or None)
             case m.Prefetch():
                 tuned = op.buffer_size == AUTOTUNE
@@ -151,7 +166,7 @@ class _Sketch:
                 index = self.worker() if op.index is None else op.index
                 value = f"{ds}.shard({op.num_shards or self.workers}, {index})"
             case m.Filter():
-                value = f"{ds}.filter({self.predicate(op, ds)})"
+                value = f"{ds}.filter({self.predicate(op)})"
             case m.ListFiles():
                 value = self.file_list(op)
                 self.holding_files.add(target)
@@ -235,7 +250,7 @@ class _Sketch:
     def mapper(self, op: m.Map, ds: str) -> str:
         return "augment" if op.random else "preprocess"
 
-    def predicate(self, op: m.Filter, ds: str) -> str:
+    def predicate(self, op: m.Filter) -> str:
         return "predicate"
 
     def file_list(self, op: m.ListFiles) -> str:
@@ -268,26 +283,25 @@ class _Script(_Sketch):
 
     def mapper(self, op: m.Map, ds: str) -> str:
         if ds in self.holding_files:
-            noise = " + tf.random.uniform([], maxval=1, dtype=tf.int64)"
+            noise = " + tf.random.uniform([], maxval=1, dtype=tf.int64, seed=1)"
             return f"lambda file: file * 1{noise * op.random}"
         self.definitions[_AUGMENT if op.random else _PREPROCESS] = None
         return super().mapper(op, ds)
 
-    def predicate(self, op: m.Filter, ds: str) -> str:
-        index, arguments = ("file", "file") if ds in self.holding_files else ("image", "image, label")
+    def predicate(self, op: m.Filter) -> str:
         if op.keep is None:
-            return f"lambda {arguments}: {self.in_classes(op.classes or (), index)}"
+            return f"lambda image, label: {self.in_classes(op.classes or ())}"
         kept, of = Fraction(op.keep).as_integer_ratio()
-        return f"lambda {arguments}: ({index} + 1) * {kept} // {of} > {index} * {kept} // {of}"
+        return f"lambda image, label: (image + 1) * {kept} // {of} > image * {kept} // {of}"
 
-    def in_classes(self, classes: tuple[str, ...], index: str) -> str:
-        """A test of the index: the ranges where the classes are stored, or else a flag for each sample."""
+    def in_classes(self, classes: tuple[str, ...]) -> str:
+        """A test of the sample's index: the ranges where the classes are stored, or else a flag for each sample."""
         assert self.facts.labels is not None
         wanted = np.array([name in classes for name in self.facts.class_names])[self.facts.labels]
         ranges = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2)
         if len(ranges) <= _MOST_SPELLED_RANGES:
-            tests = [f"({index} >= {start}) & ({index} < {stop})" for start, stop in ranges]
-            return " | ".join(tests) or f"{index} < 0"
+            tests = [f"(image >= {start}) & (image < {stop})" for start, stop in ranges]
+            return " | ".join(tests) or "image < 0"
         self.modules |= {"base64", "zlib", "numpy"}
         self.definitions[_UNPACK] = None
         name = self.variable("in_classes")
@@ -295,7 +309,7 @@ class _Script(_Sketch):
         pieces = _indented(f'"{packed[at : at + 100]}"' for at in range(0, len(packed), 100))
         comment = _comment(f"Which samples are of the classes {', '.join(classes)}.")
         self.definitions["\n".join([*comment, f"{name} = unpack(", *pieces, ")"])] = None
-        return f"tf.gather({name}, {index})"
+        return f"tf.gather({name}, image)"
 
     def file_list(self, op: m.ListFiles) -> str:
         files = f"tf.data.Dataset.range({self.facts.files})"
@@ -311,8 +325,10 @@ class _Script(_Sketch):
         return "read_file"
 
     def rejoin(self, target: str) -> list[str]:
-        element = "parts[0]" if target in self.holding_files else "(parts[0][0], parts[-1][1])"
-        return [f"{target} = {target}.map(lambda *parts: {element})"]
+        if not self.has_batched:
+            return [f"{target} = {target}.map(lambda *parts: (parts[0][0], parts[-1][1]))"]
+        self.definitions[_PAIR_UP] = None
+        return [f"{target} = {target}.map(pair_up)"]
 
 
 def _loop(spec: m.Spec, parameters: set[str], endless_steps: Mapping[str, int]) -> list[str]:

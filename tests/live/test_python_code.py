@@ -1,0 +1,125 @@
+import ast
+import difflib
+
+import numpy as np
+import pytest
+
+from pipeline_viz.recipe.model import OPS
+from pipeline_viz.render.python_code import pipeline_code
+from tests.live.generated_checks import check_printed, printed_rows, tally
+from tests.live.orders import determined_rows, recipe_of, run_script, script_of
+
+EVERY_OP = """
+source: {size: 60, classes: 3, files: 6}
+workers: 2
+global_seed: 3 + worker
+loop: {epochs: 2, iterator: rebuild}
+ops:
+  - list_files: {seed: 1 + epoch}
+  - shard
+  - map
+  - interleave: {cycle_length: 2, block_length: 2, ops: [shuffle: 4, skip: 1]}
+  - filter: {classes: [0, 2]}
+  - map: {random: true, num_parallel_calls: autotune}
+  - cache
+  - zip: {image: [batch: 3], label: [batch: 2]}
+  - unbatch
+  - concatenate: {a: [take: 5], b: [filter: {keep: 0.7}]}
+streams:
+  val: [batch: 4, prefetch]
+  train:
+    - sample_from_datasets: {datasets: {a: [shuffle: 50%], b: [repeat: 2]}, weights: [0.3, 0.7]}
+    - batch: {batch_size: 3, drop_remainder: true}
+"""
+
+
+def test_every_op_prints_code_with_the_same_draws(tmp_path):
+    assert {op.name for op in recipe_of(EVERY_OP).spec.all_ops()} == set(OPS)
+    assert check_printed(EVERY_OP, tmp_path / "script.py") == "equal"
+
+
+def test_generated_recipes_print_code_with_the_same_draws(tmp_path):
+    outcomes = tally(check_printed, range(20), tmp_path)
+    assert outcomes["differ"] == []
+    assert len(outcomes["equal"]) >= 15
+
+
+@pytest.mark.parametrize("iterator", ["fresh", "continue", "rebuild"])
+def test_streams_that_share_a_shuffle_take_its_passes_in_turn(iterator, tmp_path):
+    text = f"""
+    source: {{size: 20}}
+    ops: [shuffle: {{buffer_size: 20, seed: 5 + epoch}}]
+    streams: {{val: [skip: 15], train: [batch: 2]}}
+    loop: {{epochs: 3, steps_per_epoch: 4, iterator: {iterator}}}
+    """
+    assert check_printed(text, tmp_path / "script.py") == "equal"
+
+
+def test_the_script_prints_the_order_that_tensorflow_is_known_to_give(tmp_path):
+    text = "{source: {size: 10}, global_seed: 1, ops: [shuffle: {buffer_size: 10, seed: 2}, repeat: 2]}"
+    samples = [row[-1] for row in printed_rows(recipe_of(text), tmp_path / "script.py")]
+    assert "".join(map(str, samples)) == "2613950874" + "1605274398"
+
+
+def test_a_simple_recipe_gives_simple_code():
+    code = script_of(recipe_of("{source: {size: 100}, ops: [shuffle: 50%, batch: 10]}"))
+    assert "def build():\n    ds = pairs(0, 100)\n    ds = ds.shuffle(50)\n    ds = ds.batch(10)\n" in code
+    assert not any(word in code for word in ("for worker", "for epoch", "itertools", "import numpy"))
+
+
+def test_unsorted_labels_are_embedded(tmp_path):
+    labels = np.random.default_rng(0).integers(0, 3, 2000)
+    np.save(tmp_path / "labels.npy", labels)
+    recipe = recipe_of(f"{{source: {{npy: '{tmp_path / 'labels.npy'}'}}, ops: [filter: {{classes: [1]}}]}}")
+    (tmp_path / "script.py").write_text(script_of(recipe))
+    assert len((tmp_path / "script.py").read_text()) < 2000
+    samples = [row[-1] for row in printed_rows(recipe, tmp_path / "script.py")]
+    assert samples == np.flatnonzero(labels == 1).tolist()
+
+
+def test_a_large_source_is_not_held_in_memory(tmp_path):
+    recipe = recipe_of("{source: {size: 20_000_000}, ops: [take: 3]}")
+    assert "tf.range" not in script_of(recipe)
+    assert [row[-1] for row in printed_rows(recipe, tmp_path / "script.py")] == [0, 1, 2]
+
+
+def test_the_users_words_never_become_code(tmp_path):
+    recipe = recipe_of(r"""
+    description: "coding: nonsense \"\"\"\nraise SystemExit\r\fraise SystemExit \\"
+    source: {size: 4}
+    streams:
+      '"); raise SystemExit #': [take: 1]
+      tf: [zip: {class: [], ds: [], "1": []}]
+      "a,b {x} é": []
+      pairs: [take: 2]
+    """)
+    code = script_of(recipe)
+    assert not any(isinstance(node, ast.Raise) for node in ast.walk(ast.parse(code)))
+    assert printed_rows(recipe, tmp_path / "script.py") == determined_rows(recipe)
+    assert run_script(code, tmp_path / "script.py", "imported")[1] == ""
+
+
+def test_a_fix_shows_as_a_small_diff():
+    text = """
+    source: {size: 100}
+    ops: [map, shuffle: {buffer_size: 100%%, seed: 42%s}]
+    streams: {train: [take: 80, map: {random: true}, batch: 10], val: [skip: 80]}
+    """
+    before = pipeline_code(recipe_of(text % ""))
+    after = pipeline_code(recipe_of(text % ", reshuffle_each_iteration: false"))
+    assert before.splitlines() == [
+        "ds = ds.map(preprocess)",
+        "ds = ds.shuffle(100, seed=42)",
+        "train = ds.take(80)",
+        "train = train.map(augment)",
+        "train = train.batch(10)",
+        "val = ds.skip(80)",
+    ]
+    added = [line for line in difflib.ndiff(before.splitlines(), after.splitlines()) if line[0] == "+"]
+    assert added == ["+ ds = ds.shuffle(100, seed=42, reshuffle_each_iteration=False)"]
+
+
+def test_the_ops_alone_are_valid_python():
+    code = pipeline_code(recipe_of(EVERY_OP))
+    ast.parse(code)
+    assert "ds = tf.data.Dataset.list_files(file_pattern, seed=1 + epoch)\nds = ds.shard(2, worker)\n" in code
