@@ -50,6 +50,7 @@ def _read(path: Path, size: int | None, batch_size: int | None) -> Trace:
             if part.open_column:
                 notes.append(f"The last line, {part.line}, has no line end. It looks whole, and was kept.")
             rows.add(part)
+    rows.flush()
     if rows.last is None:
         raise InputError("the log has no draws")
     if "step" not in rows.last.columns and batch_size is None:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline_viz.capture.log_table import Part
-from pipeline_viz.capture.log_values import are_names, label_codes, name_codes, whole_numbers
+from pipeline_viz.capture.log_values import Names, are_names, label_codes, stream_codes, whole_numbers
 from pipeline_viz.capture.spool import Lane, Spool
-from pipeline_viz.capture.spool_trace import stream_name
 from pipeline_viz.sources.classes import Vocabulary
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
@@ -28,9 +27,10 @@ class LogRows:
     def __init__(self, batch_size: int | None) -> None:
         self.spool = Spool()
         self.streams, self.labels = Vocabulary(), Vocabulary()
-        self.names: Vocabulary | None = None  # the ids, if they are not numbers
+        self.names: Names | None = None  # the ids, if they are not numbers
         self.last: Part | None = None
         self._batch_size = batch_size or 1
+        self._waiting: list[Part] = []  # for their names to be numbered
         self._counts: dict[Lane, _Count] = {}
 
     @property
@@ -39,8 +39,22 @@ class LogRows:
 
     def add(self, part: Part) -> None:
         if self.last is None and are_names(part.columns["sample"]):
-            self.names = Vocabulary()
-        ids = whole_numbers(part, "sample") if self.names is None else name_codes(part, "sample", self.names)
+            self.names = Names()
+        self.last = part
+        if self.names is None:
+            self._add_numbered(part, whole_numbers(part, "sample"))
+            return
+        self._waiting.append(part)
+        if 2 * sum(len(part.columns["sample"]) for part in self._waiting) >= len(self.names):
+            self.flush()
+
+    def flush(self) -> None:
+        if self.names is not None and self._waiting:
+            for part, ids in zip(self._waiting, self.names.encode(self._waiting), strict=True):
+                self._add_numbered(part, ids)
+            self._waiting.clear()
+
+    def _add_numbered(self, part: Part, ids: Ints) -> None:
         steps = whole_numbers(part, "step") if "step" in part.columns else None
         labels = label_codes(part, self.labels) if "label" in part.columns else None
         for lane, rows in self.lanes(part):
@@ -52,7 +66,6 @@ class LogRows:
                 self.spool.add(lane, steps[rows], own_ids, own_labels)
             else:
                 self._add_by_restarts(lane, steps[rows], own_ids, own_labels)
-        self.last = part
 
     def lanes(self, part: Part) -> list[tuple[Lane, slice | Ints]]:
         """Each lane that the part has rows of, and those rows."""
@@ -63,7 +76,7 @@ class LogRows:
             for name in ("trial", "epoch", "worker")
         )
         if "stream" in part.columns:
-            stream = name_codes(part, "stream", self.streams, stream_name)
+            stream = stream_codes(part, self.streams)
         else:
             stream = zeros + self.streams.code(TRAIN)
         keys = [key for key in (trial, stream, epoch, worker) if key.min() != key.max()]

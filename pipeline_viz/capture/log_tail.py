@@ -16,6 +16,7 @@ def looks_cut(part: Part, rows: LogRows) -> bool:
     column = part.open_column
     if column is None or rows.last is None:
         return False
+    rows.flush()
     text = part.columns[column][0].as_py()
     if not text:
         return column != "label"

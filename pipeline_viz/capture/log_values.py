@@ -1,7 +1,7 @@
 """From a log's cells, as people and programs write them, to arrays of integers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from pipeline_viz.capture.log_table import Part
 from pipeline_viz.capture.spool import NO_LABEL
-from pipeline_viz.sources.classes import MISSING, BadLabel, Vocabulary, class_name
+from pipeline_viz.capture.spool_trace import stream_name
+from pipeline_viz.sources.classes import MISSING, Vocabulary, class_name
 from pipeline_viz.support.arrays import Ints
 
 _PRINTED = re.compile(r"(?:tensor|tf\.Tensor|array|np\.\w+)\(([^,()]*)[,)].*")  # what str() makes of a scalar
@@ -50,11 +51,42 @@ def are_names(column: Any) -> bool:
     return 2 * len(numbers) < sum(map(bool, texts)) or any(number > _LARGEST for number in numbers)
 
 
-def name_codes(part: Part, name: str, names: Vocabulary, spell: Callable[[str], str] | None = None) -> Ints:
-    texts, indices = _distinct(part.columns[name])
-    if "" in texts:
-        raise part.error(f"{name} is empty", int(np.argmax(indices == texts.index(""))))
-    return names.encode(texts if spell is None else map(spell, texts))[indices]
+class Names:
+    """Numbers a log's ids in Arrow, which is several times faster at this than a dictionary."""
+
+    def __init__(self) -> None:
+        import pyarrow as pa
+
+        self._known = pa.array([], pa.large_string())
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    @property
+    def values(self) -> list[str]:
+        return list(self._known.to_numpy(zero_copy_only=False))
+
+    def encode(self, parts: Sequence[Part]) -> list[Ints]:
+        """Each call hashes the known names again, so give it about as many rows at a time."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        columns = [pc.utf8_trim_whitespace(part.columns["sample"].cast(pa.large_string())) for part in parts]
+        for part, column in zip(parts, columns, strict=True):
+            if (empty := column.index("").as_py()) >= 0:
+                raise part.error("sample is empty", empty)
+        encoded = pa.chunked_array([self._known, *columns]).dictionary_encode().chunks[-len(parts) :]
+        self._known = encoded[-1].dictionary
+        return [chunk.indices.to_numpy() for chunk in encoded]
+
+
+def stream_codes(part: Part, names: Vocabulary) -> Ints:
+    def convert(text: str) -> int:
+        if not text:
+            raise ValueError("stream is empty")
+        return names.code(stream_name(text))
+
+    return _converted(part, *_distinct(part.columns["stream"]), convert)
 
 
 def label_codes(part: Part, names: Vocabulary) -> Ints:
@@ -80,7 +112,7 @@ def _converted(part: Part, texts: list[str], indices: Ints, convert: Callable[[s
     for index, text in enumerate(texts):
         try:
             values[index] = convert(text)
-        except (BadLabel, ValueError) as error:
+        except ValueError as error:
             raise part.error(str(error), int(np.argmax(indices == index))) from None
     return values[indices]
 

@@ -36,10 +36,9 @@ def check_count(name: str, value: object) -> None:
 def number_names(names: Sequence[str], size: int | None) -> Numbering:
     """For ids that index `names`."""
     _check_fit(len(names), size)
-    keys = [_DIGITS.sub(_by_value, name) for name in names]
+    keys = [f"{_DIGITS.sub(_by_value, name)}\0{name}" for name in names]  # the name puts 01 before 1
     ranks = np.empty(len(names), np.int32)
-    order = sorted(range(len(names)), key=names.__getitem__)  # breaks the tie between 01 and 1
-    ranks[sorted(order, key=keys.__getitem__)] = np.arange(len(names))
+    ranks[sorted(range(len(names)), key=keys.__getitem__)] = np.arange(len(names))
     note = "The ids are names. Their natural sorted order stands for the order of storage."
     return Numbering(size or len(names), size is not None, ranks.__getitem__, (note,), ranked=True)
 

@@ -54,7 +54,8 @@ def readings(streams: Mapping[str, Draws], size: int, size_is_known: bool) -> di
             theirs |= other.seen
         reachable = own.seen | ~theirs if size_is_known else own.seen
         if any(own.repeats):
-            members, passes = _members_of_repeating(own, reachable), False
+            members = _members_of_repeating(own, reachable)
+            passes = _is_rounded_up(own, members)
         elif name != TRAIN or np.array_equal(own.seen, own.seen_first):
             members, passes = own.seen_first, True  # only training has a budget of steps
         elif (first_read := _first_read_across_epochs(own)) is not None:
@@ -139,6 +140,16 @@ def _members_of_repeating(own: _Survey, reachable: Bools) -> Bools:
     # The reads run into each other. Where many samples came only once, as many may have been missed.
     missed = np.count_nonzero(reachable) - np.count_nonzero(own.seen)
     return reachable if missed <= own.seen_once and not own.evenly_seen else own.seen
+
+
+def _is_rounded_up(own: _Survey, members: Bools) -> bool:
+    """Whether each epoch starts afresh, and goes past one read only to fill its last step."""
+    excess = sum(own.lengths[0]) - int(np.count_nonzero(members))
+    if len(own.lengths) < 2 or not 0 < excess < min(own.slack, sum(own.lengths[0]) // 5):
+        return False
+    worker, unit = own.draws.epochs[0][0].worker, own.draws.batch_size
+    within, across = (_read_length(_head(own, worker, epochs), unit, divisors=False) for epochs in (1, 2))
+    return within is not None and across != within
 
 
 def _head(own: _Survey, worker: int, epochs: int) -> Ints:

@@ -1,6 +1,7 @@
 """Spooled draws as a trace."""
 
 import itertools
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,10 +15,13 @@ from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.traces import CHUNK_DRAWS, TRAIN, Chunk, EpochEnd, Event, Header, Population, StreamInfo
 
+_LIMITS = {"stream": 64, "worker": 4096, "trial": 10_000}
+
 _Epochs = list[list[Lane]]
 
 
 def stream_name(name: str) -> str:
+    name = unicodedata.normalize("NFKC", name)
     return TRAIN if name.lower() in (TRAIN, "training") else name
 
 
@@ -30,9 +34,9 @@ class SpooledTrace:
         self, engine: str, spool: Spool, numbering: Numbering, facts: Facts, notes: Sequence[str]
     ) -> None:
         self.engine = engine
-        self.notes = (*notes, *numbering.notes)
         self._spool, self._numbering = spool, numbering
         self._trials = _arrange(spool.lanes)
+        self.notes = (*notes, *numbering.notes, *_doubtful_streams(list(self._trials[0])))
         self._workers = {worker: rank for rank, worker in enumerate(sorted({x.worker for x in spool.lanes}))}
         self._batch_sizes = {name: self._usual_batch(epochs) for name, epochs in self._trials[0].items()}
         self._first_readings = self._readings(0)
@@ -107,9 +111,20 @@ class SpooledTrace:
         return StreamInfo(name, batch_size, passes, passes, sum(steps), steps[0] if has_budget else None)
 
 
+def _doubtful_streams(names: list[str]) -> list[str]:
+    return [
+        f"Only the stream called train trains, so {name} was judged as an evaluation."
+        for name in names
+        if name != TRAIN and TRAIN in name.lower()
+    ]
+
+
 def _arrange(lanes: list[Lane]) -> list[dict[str, _Epochs]]:
     """For each trial and stream, the epochs, each a list of its workers' lanes."""
     names = list(dict.fromkeys(lane.stream for lane in lanes))
+    for field, limit in _LIMITS.items():
+        if (count := len({getattr(lane, field) for lane in lanes})) > limit:
+            raise InputError(f"there are {count:,} {field}s; the limit is {limit:,}")
     trials: dict[int, dict[str, _Epochs]] = {}
     for (trial, name, _), epoch in itertools.groupby(sorted(lanes), key=lambda lane: lane[:3]):
         if trial not in trials:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
@@ -110,7 +111,7 @@ def class_name(value: object) -> str:
         except UnicodeDecodeError:
             raise BadLabel("the label is raw bytes, not text") from None
     if isinstance(value, str):
-        value = value.strip()
+        value = unicodedata.normalize("NFC", value.strip())
         if value in MISSING:
             raise BadLabel(f"the label is missing ({value})" if value else "the label is empty")
         if _INTEGER.fullmatch(value):

@@ -182,6 +182,21 @@ def test_ids(tmp_path, ids, size, samples, found_size, note):
     assert note in trace.notes[0]
 
 
+def test_names_keep_their_numbers_over_several_blocks(tmp_path):
+    samples = np.random.default_rng(0).permutation(6 * BLOCK_BYTES // 1000).tolist()
+    samples += samples[:100]
+    text = as_csv([(f"img{sample}.png", "x" * 1000) for sample in samples], ("sample", "pad"))
+    assert batches(read(tmp_path, text, batch_size=len(samples))) == [(0, 0, 0, samples)]
+    with pytest.raises(InputError, match=f"csv:{len(samples) + 2}: sample is empty"):
+        read(tmp_path, text + " ,x\n")
+
+
+def test_streams_spelled_in_other_ways(tmp_path):
+    trace = read(tmp_path, "stream,sample\nＴｒａｉｎ,0\né,1\ne\u0301,2\ntrain_set,3\n")
+    assert [stream.name for stream in trace.header.streams] == ["train", "é", "train_set"]
+    assert "train_set was judged as an evaluation" in trace.notes[-1]
+
+
 def test_labels_cover_the_source(tmp_path):
     trace = read(tmp_path, "sample,label\n3,10\n0,2.0\n1,\n3,2\n", size=5)
     assert trace.header.facts.class_names == ("2", "10")

@@ -76,6 +76,7 @@ def test_without_a_header(tmp_path):
     iris = "5.1,3.5,setosa\n4.9,3.1,setosa\n7.2,3.2,virginica\n6.3,3.3,virginica\n"
     for labels in (None, "2", "-1"):
         assert names(read(tmp_path, iris, labels)) == ["setosa"] * 2 + ["virginica"] * 2
+    assert names(read(tmp_path, "3,?,5\n1,4,5\n", "0")) == ["3", "1"]
     assert names(read(tmp_path, "3\n1\n3\n")) == ["3", "1", "3"]
     assert names(read(tmp_path, "a.txt,text\nb.txt,code\nc.txt,text\n", "1")) == ["text", "code", "text"]
 
@@ -107,6 +108,8 @@ def test_files_may_order_their_columns_differently(tmp_path):
         ("label,x,y\n1,2,3\n1,2\n1,2,3\n", None, ":3: the table has 3 columns, but this row has 2"),
         ("label,x,y\n1,2,3\n1,2", None, ":3: the file ends in the middle of this row"),
         ('x,label\n1,a\n2,"b\n3,c\n', None, ":3: a quote opens here and never closes"),
+        ("x,label\n1,2\n3,2\nTotal,4\n", None, ":4: this row looks like a total"),
+        ("x,label\nmm,-\n" + "1,2\n" * 3, None, ":2: this row looks like units"),
         ("label,label\n1,2\n", None, ":1: two columns are called label"),
         (b"PK\x03\x04....", None, ": this is a workbook"),
         (b"x,label\n1,2\n1,\x00\x01\n", None, ":3: this is binary data"),
