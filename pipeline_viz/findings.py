@@ -49,3 +49,6 @@ class Finding:
     message: str
     fix: Fix | None = None
     no_fix: str | None = None  # why there is none
+
+    def reaches(self, severity: Severity) -> bool:
+        return SEVERITIES.index(self.severity) >= SEVERITIES.index(severity)

@@ -36,6 +36,7 @@ class Header:
     workers: int
     trials: int
     expected_draws: int  # in one trial; an estimate
+    size_is_known: bool = True  # a log shows only the samples that were drawn
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """A recipe and its source facts become a plan."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def build_plan(recipe: m.Recipe, facts: Facts, rewrite: Rewrite | None = None) -
     builder = _Builder(recipe, facts, rewrite)
     spec = recipe.spec
     shared = builder.chain(spec.ops, builder.leaf(facts.size, facts.size))
-    streams = {name: builder.chain(ops, shared) for name, ops in spec.streams.items()}
+    streams = dict(zip(spec.streams, builder.fork(spec.streams.values(), shared), strict=True))
     plan = Plan(recipe, facts, streams, tuple(builder.nodes), spec.workers, spec.loop)
     for name, node in streams.items():
         if node.extent.files:
@@ -45,10 +45,23 @@ class _Builder:
             if isinstance(op, m.ListFiles):
                 node = self.list_files(op, node)
             elif isinstance(op, m.Join):
-                node = self.add(op, [self.chain(branch, node) for branch in op.datasets.values()])
+                node = self.add(op, self.fork(op.datasets.values(), node))
             else:
                 node = self.add(op, [node], self.inside(op) if isinstance(op, m.Interleave) else None)
         return node
+
+    def fork(self, chains: Iterable[Sequence[m.Op]], node: Node) -> list[Node]:
+        return [self.chain(ops, self.unshared(node) if index else node) for index, ops in enumerate(chains)]
+
+    def unshared(self, node: Node) -> Node:
+        """An unseeded mix draws its entropy anew for each consumer, so each gets a copy of it."""
+        op = node.op
+        remembers = isinstance(op, m.Cache) or (isinstance(op, m.Shuffle) and op.reshuffle_each_iteration)
+        if op is None or remembers or self.recipe.spec.global_seed or not node.upstream(m.Mix):
+            return node
+        inputs = tuple(map(self.unshared, node.inputs))
+        unseeded = isinstance(op, m.Mix) and op.seed is None
+        return self.add(op, inputs, node.inner) if unseeded or inputs != node.inputs else node
 
     def list_files(self, op: m.ListFiles, before: Node) -> Node:
         if before.key != 0:

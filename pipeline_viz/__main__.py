@@ -1,0 +1,3 @@
+from pipeline_viz.cli import main
+
+main()

@@ -1,0 +1,82 @@
+"""Who shares a batch: stored neighbours, and the batch mates of the last pass."""
+
+import numpy as np
+
+from pipeline_viz.analysis.positions import ABSENT
+from pipeline_viz.support.arrays import Bools, Ints
+from pipeline_viz.support.compiled import Kernel
+from pipeline_viz.traces import Population
+
+
+@Kernel
+def note_batches(samples: Ints, sizes: Ints, first: int, home: Ints, groups: Ints) -> tuple[int, int]:
+    """The pairs within these batches, and how many of them shared a batch in the last pass.
+
+    Pairs are counted by grouping: ``groups[g]`` is, for the last pass's batch g, the latest batch
+    to hold one of its members, how many of them that batch holds, and how many have come in all.
+    """
+    pairs, repeated, at = 0, 0, 0
+    for index in range(len(sizes)):
+        batch, members, size = first + index, 0, int(sizes[index])
+        for sample in samples[at : at + size]:
+            known = home[np.uint32(sample)]
+            if known >= 0:
+                continue
+            home[np.uint32(sample)] = batch
+            pairs += members
+            members += 1
+            if known != ABSENT:
+                group = np.uint32(-2 - known)
+                together = int(groups[group, 1]) * (int(groups[group, 0]) == batch)
+                repeated += together
+                groups[group, 0], groups[group, 1] = batch, together + 1
+                groups[group, 2] += 1
+        at += size
+    return pairs, repeated
+
+
+@Kernel
+def close_batches(home: Ints, members: Bools) -> int:
+    """How many samples share a batch with their stored neighbour. No `members` means every sample."""
+    together, last = 0, ABSENT
+    for sample in range(len(home)):
+        here = int(home[sample])
+        home[sample] = -2 - here if here >= 0 else ABSENT
+        if here >= 0 or len(members) == 0 or members[sample]:
+            together += here >= 0 and here == last
+            last = here
+    return together
+
+
+class Batches:
+    """A sample that comes twice in a pass counts in the batch of its first draw."""
+
+    def __init__(self, source_size: int, population: Population) -> None:
+        self._population = population.size
+        self._members = np.empty(0, bool) if population.members is None else population.members
+        self._home = np.full(source_size, ABSENT, np.int32)
+        self._groups = np.zeros((0, 3), np.int32)
+        self._batches = self._pairs = self._pairs_before = self._repeated = 0
+
+    def add(self, samples: Ints, sizes: Ints) -> None:
+        pairs, repeated = note_batches.sized(len(samples))(
+            samples, sizes, self._batches, self._home, self._groups
+        )
+        self._batches += len(sizes)
+        self._pairs += pairs
+        self._repeated += repeated
+
+    def close(self) -> dict[str, float]:
+        members, neighbours = self._members, self._population - 1
+        if len(members) and (drawn := self._home >= 0)[~members].any():  # the subset has moved
+            members, neighbours = drawn, int(np.count_nonzero(drawn)) - 1
+        together = close_batches.sized(len(self._home))(self._home, members)
+        values = {"neighbours_together": together / neighbours} if neighbours else {}
+        if self._pairs_before:
+            values["batch_mates_repeated"] = self._repeated / self._pairs_before
+            came_again = self._groups[:, 2].astype(np.int64)
+            if possible := int((came_again * (came_again - 1) // 2).sum()):
+                values["mates_kept"] = self._repeated / possible  # of the pairs that came again at all
+        self._groups = np.zeros((self._batches, 3), np.int32)
+        self._pairs_before, self._batches, self._pairs, self._repeated = self._pairs, 0, 0, 0
+        return values

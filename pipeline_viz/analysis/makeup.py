@@ -1,0 +1,106 @@
+"""What a batch is made of: how far its ids spread, and how mixed its labels are."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from pipeline_viz.sources.facts import Facts
+from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.compiled import Kernel
+from pipeline_viz.traces import Population
+
+
+@Kernel
+def sum_variances(ids: Ints, sizes: Ints) -> float:
+    total, at = 0.0, 0
+    for index in range(len(sizes)):
+        size = int(sizes[index])
+        origin, linear, square = int(ids[at]), 0, 0.0
+        for value in ids[at : at + size]:
+            offset = int(value) - origin
+            linear += offset
+            square += float(offset * offset)
+        if size > 1:
+            total += (square - float(linear) ** 2 / size) / (size - 1)
+        at += size
+    return total
+
+
+@Kernel
+def sum_entropies(labels: Ints, sizes: Ints, counts: Ints) -> float:
+    """`counts` has a zero for each class, before and after."""
+    total, at = 0.0, 0
+    for index in range(len(sizes)):
+        size = int(sizes[index])
+        for label in labels[at : at + size]:
+            counts[label] += 1
+        total += math.log2(size)
+        for label in labels[at : at + size]:
+            count = int(counts[label])
+            counts[label] = 0
+            if count > 1:
+                total -= count / size * math.log2(count)
+        at += size
+    return total
+
+
+def expected_entropy(class_counts: Ints, size: int) -> float:
+    """The mean entropy, in bits, of the labels of `size` samples drawn without replacement."""
+    n = int(class_counts.sum())
+    size, total = min(size, n), 0.0
+    for count, classes in Counter(class_counts[class_counts > 0].tolist()).items():
+        drawn = np.arange(max(0, size - (n - count)), min(size, count) + 1, dtype=float)
+        k = drawn[:-1]  # the hypergeometric chances, from the ratio of each to the one before
+        logs = np.cumsum([0, *np.log((count - k) * (size - k) / ((k + 1) * (n - count - size + k + 1)))])
+        chances, shares = np.exp(logs - logs.max()), drawn / size
+        total -= classes * float(chances @ (shares * np.log2(np.maximum(shares, 1e-300))) / chances.sum())
+    return total
+
+
+def class_counts(facts: Facts, labels: Ints) -> Ints:
+    """How many of these labels name each class."""
+    counts = np.zeros(len(facts.class_names) + 1, np.int64)  # the spare place takes unknown labels
+    for start in range(0, len(labels), 1 << 20):  # bincount would copy them all as int64
+        counts += np.bincount(labels[start : start + (1 << 20)], minlength=len(counts))
+    return counts[:-1]
+
+
+class Makeup:
+    """Means over the batches of a pass. A batch of one has no make-up."""
+
+    def __init__(self, facts: Facts, population: Population) -> None:
+        self._labels = facts.labels
+        self._counts = np.zeros(len(facts.class_names) + 1, np.int64)
+        self._ranks = None if population.members is None else np.cumsum(population.members, dtype=np.int32)
+        self._uniform_variance = population.size * (population.size + 1) / 12
+        self._variances = self._entropies = 0.0
+        self._sizes: Counter[int] = Counter()
+        self._ideals: dict[int, float] = {}
+        if facts.labels is not None:
+            members = facts.labels if population.members is None else facts.labels[population.members]
+            self._class_counts = class_counts(facts, members)
+
+    def add(self, samples: Ints, sizes: Ints) -> None:
+        ids = samples if self._ranks is None else self._ranks.take(samples)
+        self._variances += sum_variances.sized(len(ids))(ids, sizes)
+        if self._labels is not None:
+            self._entropies += sum_entropies.sized(len(ids))(self._labels.take(samples), sizes, self._counts)
+        self._sizes.update(sizes[sizes > 1].tolist())
+
+    def close(self) -> dict[str, float]:
+        values: dict[str, float] = {}
+        if batches := self._sizes.total():
+            values = {"batches": batches, "batch_spread": self._variances / batches / self._uniform_variance}
+            if self._labels is not None:
+                values["label_entropy"] = max(0.0, self._entropies / batches)
+                values["ideal_entropy"] = (
+                    sum(self._ideal(s) * count for s, count in self._sizes.items()) / batches
+                )
+        self._variances, self._entropies, self._sizes = 0.0, 0.0, Counter()
+        return values
+
+    def _ideal(self, size: int) -> float:
+        if size not in self._ideals:
+            self._ideals[size] = expected_entropy(self._class_counts, size)
+        return self._ideals[size]

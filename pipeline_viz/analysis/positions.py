@@ -1,0 +1,98 @@
+"""Where in each pass every sample comes: coverage and the two correlations."""
+
+import numpy as np
+
+from pipeline_viz.support.arrays import Bools, Ints
+from pipeline_viz.support.compiled import Kernel
+
+ABSENT = -1  # in an array over the samples; this pass's values are ≥ 0, and the last pass's v is −2 − v
+
+
+@Kernel
+def note_positions(samples: Ints, position: Ints, earlier: Ints, count: int) -> int:
+    """Number each sample's first draw, and keep where the last pass had it."""
+    for sample in samples:
+        known = position[np.uint32(sample)]
+        if known < 0:
+            earlier[count] = -2 - known
+            position[np.uint32(sample)] = count
+            count += 1
+    return count
+
+
+@Kernel
+def close_positions(position: Ints, seen: Bools) -> tuple[float, int, int]:
+    """Against stored order: the sum of squared displacements, samples in place, and rising pairs."""
+    squares, in_place, rising, rank, last = 0.0, 0, 0, 0, 2**31
+    for sample in range(len(position)):
+        here = int(position[sample])
+        position[sample] = -2 - here if here >= 0 else ABSENT
+        if here >= 0:
+            seen[sample] = True
+            squares += float(here - rank) ** 2  # as integers, the sum overflows near 3 million samples
+            in_place += here == rank
+            rising += here > last
+            rank, last = rank + 1, here
+    return squares, in_place, rising
+
+
+@Kernel
+def compare_positions(earlier: Ints, ranks: Ints) -> tuple[float, int, int]:
+    """Against the last pass: the sum of squared displacements, samples in both, and those that stayed."""
+    squares, common, stayed = 0.0, 0, 0
+    for here in range(len(earlier)):
+        before = int(earlier[here])
+        if before >= 0:
+            squares += float((int(ranks[before]) if len(ranks) else before) - common) ** 2
+            stayed += before == here
+            common += 1
+    return squares, common, stayed
+
+
+def _spearman(squares: float, count: int) -> float:
+    return 1 - 6 * squares / (count * (count**2 - 1))
+
+
+class Positions:
+    def __init__(self, source_size: int, population: int) -> None:
+        self.population = population
+        self.seen = np.zeros(source_size, bool)  # in any closed pass
+        self.draws = 0
+        self._position = np.full(source_size, ABSENT, np.int32)
+        self._earlier = np.empty(source_size, np.int32)
+        self._distinct = self._distinct_before = 0
+
+    def add(self, samples: Ints) -> None:
+        self._distinct = note_positions.sized(len(samples))(
+            samples, self._position, self._earlier, self._distinct
+        )
+        self.draws += len(samples)
+
+    def close(self) -> dict[str, float]:
+        distinct, n = self._distinct, self.population
+        squares, in_place, rising = close_positions.sized(len(self._position))(self._position, self.seen)
+        values = {
+            "distinct": distinct,
+            "coverage": min(1, distinct / n),
+            "in_place": in_place / distinct,
+            "crowded_out": max(0, min(n - distinct, self.draws - distinct)),  # missed while others came twice
+        }
+        if distinct > 1:
+            values |= {"order_correlation": _spearman(squares, distinct), "rising": rising / (distinct - 1)}
+        if self._distinct_before:
+            values |= self._against_last_pass(self._earlier[:distinct])
+        self._distinct_before, self._distinct, self.draws = distinct, 0, 0
+        return values
+
+    def _against_last_pass(self, earlier: Ints) -> dict[str, float]:
+        ranks = np.empty(0, np.int32)
+        if np.count_nonzero(earlier >= 0) < self._distinct_before:  # rank only the samples that came again
+            again = np.zeros(self._distinct_before + 1, bool)
+            again[earlier] = True  # ABSENT lands in the spare last place
+            ranks = np.cumsum(again, dtype=np.int32)
+            ranks -= 1
+        squares, common, stayed = compare_positions.sized(len(earlier))(earlier, ranks)
+        values = {"same_place": stayed / len(earlier)}
+        if common > 1:
+            values["epoch_correlation"] = _spearman(squares, common)
+        return values

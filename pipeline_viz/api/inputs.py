@@ -1,0 +1,82 @@
+"""Whatever a caller passes, as subjects and options."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from pipeline_viz.recipe import library
+from pipeline_viz.recipe.model import Origin, Recipe
+from pipeline_viz.recipe.parse import parse
+from pipeline_viz.support.errors import InputError, unknown
+from pipeline_viz.workflows.options import Options
+from pipeline_viz.workflows.prepare import Recording, Subject, prepare, with_distinct_names
+
+DEFAULT_RECIPE = "ours"
+_OPTIONS = tuple(field.name for field in dataclasses.fields(Options))
+_LIVE_OPTIONS = ("labels", "epochs", "steps_per_epoch", "iterator", "name")
+
+
+def load(recipe: str | os.PathLike[str]) -> Recipe:
+    """Read a recipe by path, or by name from ``./recipes/`` or the bundled ones."""
+    return library.load(recipe)
+
+
+def from_yaml(text: str, name: str = "recipe") -> Recipe:
+    """Read a recipe from its text."""
+    return parse(text.removeprefix("\ufeff"), Origin(name))
+
+
+def from_iterable(batches: Any = None, /, *, name: str = "iterable", **options: Any) -> Recording:
+    """Record the ids that a loader yields, for `run`, `compare`, `check` or `report`.
+
+    Options: ``epochs``, ``ids``, ``size``, ``labels``, ``workers``, ``steps_per_epoch``, ``batch_size``,
+    and further streams by name, as in ``train=…, val=…``.
+    """
+    from pipeline_viz.capture.iterable import record
+
+    return Recording(name, name, record(batches, **options))
+
+
+def _is_dataset(value: Any) -> bool:
+    tf = sys.modules.get("tensorflow")  # whoever has a dataset has imported it
+    return tf is not None and isinstance(value, tf.data.Dataset)
+
+
+def one_subject(
+    given: Any, keywords: dict[str, Any], default: str | None = DEFAULT_RECIPE
+) -> tuple[Subject, Options]:
+    streams = {name: keywords.pop(name) for name in list(keywords) if _is_dataset(keywords[name])}
+    if streams or _is_dataset(given):
+        from pipeline_viz.capture.live import from_dataset
+
+        live = {name: keywords.pop(name) for name in (*_LIVE_OPTIONS, "size") if name in keywords}
+        given = from_dataset(given, **live, **streams)
+    options = _options(keywords)
+    return _prepared(default if given is None else given, options), options
+
+
+def many_subjects(given: Sequence[Any], keywords: dict[str, Any]) -> tuple[list[Subject], Options]:
+    if len(given) == 1 and isinstance(given[0], list | tuple):
+        given = given[0]
+    if not given:
+        raise InputError("name at least one recipe")
+    prepared = [one_subject(each, dict(keywords)) for each in given]
+    return with_distinct_names([subject for subject, _ in prepared]), prepared[0][1]
+
+
+def _options(keywords: dict[str, Any]) -> Options:
+    for name in keywords:
+        if name in _LIVE_OPTIONS:
+            raise InputError(f"{name}= describes a live dataset; a recipe says it in its own text")
+        if name not in _OPTIONS:
+            raise InputError(unknown("option", name, _OPTIONS))
+    return Options(**keywords)
+
+
+def _prepared(given: Any, options: Options) -> Subject:
+    if not isinstance(given, str | os.PathLike | Recipe | Recording):
+        kind = type(given).__name__
+        raise InputError(f"a {kind} is no recipe, log or tf.data.Dataset; for a loader, use from_iterable()")
+    return prepare(given, options)

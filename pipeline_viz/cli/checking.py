@@ -1,0 +1,144 @@
+"""The commands that a user's CI runs."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline_viz.cli import output
+from pipeline_viz.cli import parameters as p
+from pipeline_viz.support.errors import InputError
+from pipeline_viz.support.text import one_line
+
+
+def _expanded(argument: str, suffixes: Sequence[str]) -> Iterator[str]:
+    """A folder stands for the files below it, but not those in hidden folders."""
+    folder = Path(argument)
+    if not argument or not folder.is_dir():
+        yield argument
+        return
+    found = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in suffixes and path.is_file()]
+    found = [
+        path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    if not found:
+        raise InputError(f"this folder holds no {' or '.join(suffixes)} file", folder)
+    yield from map(str, found)
+
+
+def check(
+    recipes: Annotated[list[str], p.recipe_argument("RECIPE...", "Names, paths, folders or logs of draws.")],
+    fail_on: Annotated[
+        p.Severity, typer.Option(case_sensitive=False, help="Exit with 1 from this severity up.")
+    ] = p.Severity.warning,
+    fix: Annotated[bool, typer.Option("--fix", help="Write the proved fixes into the recipe.")] = False,
+    github: Annotated[
+        bool,
+        typer.Option("--github/--no-github", envvar="GITHUB_ACTIONS", help="Also print GitHub annotations."),
+    ] = False,
+    size: p.Size = None,
+    batch_size: p.BatchSize = None,
+    repeat: p.Repeat = None,
+    trials: p.Trials = None,
+    seed: p.Seed = 0,
+    engine: p.EngineChoice = p.Engine.auto,
+    device: p.Device = "auto",
+    json: p.Json = False,
+) -> None:
+    """Say what is wrong with an order, on which line, and what to write instead."""
+    from pipeline_viz.findings import Finding
+    from pipeline_viz.recipe.library import SUFFIXES
+    from pipeline_viz.render import records, terminal
+    from pipeline_viz.workflows.evaluate import evaluate
+    from pipeline_viz.workflows.mend import mend
+    from pipeline_viz.workflows.options import Options
+    from pipeline_viz.workflows.prepare import prepare, require_plan
+
+    options = Options(**p.run_options(locals()))
+    if fix and (size, batch_size, repeat) != (None, None, None):
+        raise InputError("--fix would write --size, --batch-size or --repeat into the recipe; edit it first")
+    status = 0
+    for reference in [each for argument in recipes for each in _expanded(argument, SUFFIXES)]:
+        fixed: list[Finding] = []
+        try:
+            subject = prepare(reference, options)
+            if fix:
+                evaluation, fixed = mend(require_plan(subject, "--fix"), options)
+            else:
+                evaluation = evaluate(subject, options)
+        except InputError as error:  # the other recipes are still worth checking
+            output.complain(error)
+            status = output.BAD_INPUT
+            continue
+        if json:
+            mended = {"fixed": [records.finding_record(each) for each in fixed]} if fix else {}
+            output.show_json(
+                [records.evaluation_record(evaluation, [Path(evaluation.label)] * bool(fixed)) | mended]
+            )
+        else:
+            output.show(line for each in fixed for line in terminal.finding(each, evaluation.label))
+            output.show(
+                [one_line(f"{evaluation.label}: fixed {', '.join(e.rule for e in fixed)}")] * bool(fixed)
+            )
+            output.show([*terminal.verdict(evaluation), *(records.annotations(evaluation) if github else ())])
+        if any(finding.reaches(fail_on.value) for finding in evaluation.findings):
+            status = max(status, output.FOUND_SOMETHING)
+    raise typer.Exit(status)
+
+
+def _rule_names(incomplete: str) -> list[str]:
+    from pipeline_viz.rules.catalogue import RULES
+
+    return [name for name in RULES if name.startswith(incomplete)]
+
+
+def explain(
+    rule: Annotated[
+        str | None, typer.Argument(help="Leave it out for the list.", autocompletion=_rule_names)
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print every rule as one Markdown page.")
+    ] = False,
+) -> None:
+    """Say why a rule matters, with a broken and a fixed recipe."""
+    from pipeline_viz.rules import explain
+
+    typer.echo(
+        explain.markdown_page() if markdown else explain.explanation(rule) if rule else explain.overview()
+    )
+
+
+def docs(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Markdown files, or folders of them.")
+    ],
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; exit with 1 if anything is stale.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Draw every figure again, stale or not.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the figures. Default: figures/ beside each document."),
+    ] = None,
+) -> None:
+    """Write the figures and tables that Markdown files ask for.
+
+    A marker is a line such as <!-- pipeline-viz figure case3 -->, <!-- pipeline-viz compare case2 case5 -->
+    or <!-- pipeline-viz metrics case2 case5 -->.
+    """
+    from pipeline_viz.workflows.embed.markdown import Document
+
+    paths = [Path(each) for argument in files for each in _expanded(argument, (".md", ".markdown"))]
+    documents = [Document(path, out) for path in paths]  # every marker is read before anything is written
+    stale = False
+    for document in documents:
+        if check:
+            complaints = document.staleness()
+            output.show(map(one_line, complaints))
+            stale |= bool(complaints)
+        else:
+            output.show_written(document.update(force))
+    if stale:
+        output.remark("run pipeline-viz docs on these files to bring them up to date")
+        raise typer.Exit(output.FOUND_SOMETHING)

@@ -1,0 +1,140 @@
+"""The commands that print recipes and draws."""
+
+import json as json_module
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline_viz.cli import output
+from pipeline_viz.cli import parameters as p
+from pipeline_viz.support.errors import InputError
+from pipeline_viz.support.text import one_line
+
+
+def list_recipes(json: p.Json = False) -> None:
+    """List the recipes in ./recipes/ and the bundled ones."""
+    from pipeline_viz.recipe import library
+    from pipeline_viz.recipe.write import describe_chain
+
+    names = library.available()
+    width = max(map(len, names))
+    for name in names:
+        try:
+            spec = library.load(name).spec
+        except InputError as error:  # one broken file should not hide the others
+            output.complain(error)
+            continue
+        chains = {
+            stream: describe_chain((*spec.ops, *ops), spec.source.size)
+            for stream, ops in spec.streams.items()
+        }
+        if json:
+            output.show_json(
+                [{"format": 1, "recipe": name, "description": spec.description, "streams": chains}]
+            )
+            continue
+        lines = [f"{stream}: {chain}" if len(chains) > 1 else chain for stream, chain in chains.items()]
+        lines += [spec.description] * bool(spec.description)
+        output.show(one_line(f"{name * (not index):<{width}}  {line}") for index, line in enumerate(lines))
+
+
+def show(
+    recipe: p.Recipe,
+    python: Annotated[bool, typer.Option("--python", help="Print runnable tf.data code.")] = False,
+    size: p.Size = None,
+    batch_size: p.BatchSize = None,
+    repeat: p.Repeat = None,
+) -> None:
+    """Print a recipe as YAML or as tf.data code. A figure gives the recipe that it was made from."""
+    from pipeline_viz.recipe import library
+    from pipeline_viz.recipe.model import Origin
+    from pipeline_viz.recipe.parse import parse
+    from pipeline_viz.workflows import prepare
+    from pipeline_viz.workflows.figures import FORMATS, read_provenance
+    from pipeline_viz.workflows.options import Options
+
+    if Path(recipe).suffix.lower()[1:] in FORMATS:
+        made_from = read_provenance(Path(recipe))
+        recipes = [parse(text, Origin(name)) for name, text in made_from.recipes if text]
+        if not recipes:
+            raise InputError("this figure was made from recorded draws, not from a recipe", recipe)
+        names = ", ".join(name for name, _ in made_from.recipes)
+        output.remark(f"{names}: engine {made_from.engine}, seed {made_from.seed}")
+    else:
+        recipes = [library.load(recipe)]
+    recipes = [prepare.overridden(each, Options(size, batch_size, repeat)) for each in recipes]
+    for each in recipes:
+        if each.spec.source.data is None:  # the data need not be at hand to show a recipe
+            prepare.plan_of(each)
+    texts = [prepare.python_script(each) if python else each.text for each in recipes]
+    sys.stdout.write(("\n" if python else "---\n").join(text.rstrip("\r\n") + "\n" for text in texts))
+
+
+def trace(
+    recipe: p.Recipe,
+    size: p.Size = None,
+    batch_size: p.BatchSize = None,
+    repeat: p.Repeat = None,
+    trials: p.Trials = None,
+    seed: p.Seed = 0,
+    engine: p.EngineChoice = p.Engine.auto,
+    device: p.Device = "auto",
+    samples: p.Samples = None,
+    steps: p.Steps = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
+) -> None:
+    """Print every draw as CSV: trial,worker,stream,epoch,step,sample."""
+    from pipeline_viz.api.inputs import one_subject
+    from pipeline_viz.workflows.draws import as_text
+    from pipeline_viz.workflows.options import window
+    from pipeline_viz.workflows.prepare import trace_of
+
+    windows = window("samples", samples), window("steps", steps)
+    draws = trace_of(*one_subject(recipe, p.run_options(locals())))
+    sys.stdout.writelines(as_text(draws, *windows, json))
+    output.remark(f"{recipe}: {draws.engine} on {draws.device}, seed {seed}")
+    for note in draws.notes:
+        output.remark(f"note: {note}")
+
+
+def import_dataset(
+    target: Annotated[
+        str,
+        typer.Argument(metavar="FILE.py:NAME", help="A dataset, or a function that returns one or several."),
+    ],
+    size: Annotated[int | None, p.number("The number of samples, where the dataset does not tell.")] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The feature that holds the labels.")
+    ] = None,
+    epochs: Annotated[int, p.number("The epochs of your loop. Default: 1.")] = 1,
+    steps_per_epoch: Annotated[int | None, p.number("The training steps in each epoch.")] = None,
+    iterator: Annotated[
+        str, typer.Option(metavar="[fresh|continue|rebuild]", help="How your loop gets its iterator.")
+    ] = "fresh",
+) -> None:
+    """Print the recipe of a tf.data pipeline in your code.
+
+    This runs FILE.py, so give it only code that you trust. No other command runs your code.
+    """
+    from pipeline_viz.capture.live import import_recipe
+    from pipeline_viz.capture.live.user_code import split_target
+    from pipeline_viz.engines.tensorflow.startup import choose_device
+
+    split_target(target)  # a typo should not wait for TensorFlow
+    choose_device("auto")
+    recipe = import_recipe(
+        target, size=size, labels=labels, epochs=epochs, steps_per_epoch=steps_per_epoch, iterator=iterator
+    )
+    sys.stdout.write(recipe.text)
+    for note in recipe.origin.notes:
+        output.remark(f"note: {note}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a recipe, for completion in an editor."""
+    from pipeline_viz.recipe.schema import recipe_schema
+    from pipeline_viz.rules.catalogue import RULES
+
+    typer.echo(json_module.dumps(recipe_schema(RULES), indent=1))

@@ -1,0 +1,81 @@
+import math
+from collections.abc import Iterator
+
+from pipeline_viz.recipe import model as m
+from pipeline_viz.rules import edits
+from pipeline_viz.rules.edits import Edit
+from pipeline_viz.rules.evidence import BEYOND_CHANCE, Stream
+from pipeline_viz.rules.frozen_order import caches_of_a_shuffle
+from pipeline_viz.rules.rule import Gauge, Rule, Verdict
+
+_MATTERS = 0.9  # of the pairs
+_KEPT = Gauge("share of batch mates kept", lambda s: s.mean("mates_kept"))
+
+
+def _detect(stream: Stream) -> Verdict | None:
+    kept, size, share = stream.mean("mates_kept"), stream.info.batch_size, stream.n // stream.header.workers
+    by_chance = (size - 1) / max(1, share - 1)
+    if by_chance > 0.7 or kept < by_chance + _MATTERS * (1 - by_chance):
+        return None
+    shuffles = stream.shuffles()
+    # With no shuffle, or one that hardly moves a sample, it is the shuffle that is at fault.
+    if (stream.has_ops and not shuffles) or (kept < 1 and stream.mean("epoch_correlation") > 0.95):
+        return None
+    whole, rest = divmod(share, size)
+    groupings = (
+        math.lgamma(share + 1)
+        - whole * math.lgamma(size + 1)
+        - math.lgamma(rest + 1)
+        - math.lgamma(whole + 1)
+    )
+    if stream.observations("mates_kept") * groupings < BEYOND_CHANCE:
+        return None
+    message = (
+        f"{kept:.0%} of the samples that share a batch share one again in the next pass, "
+        f"against {by_chance:.1%} after a full shuffle."
+    )
+    of_batches = [node for node in shuffles if node.extent.batch]
+    if of_batches:
+        message += " The shuffle moves whole batches."
+    site = stream.blame(caches_of_a_shuffle(stream), of_batches, stream.nodes(m.Batch))
+    return Verdict(message, site, _KEPT)
+
+
+def _edits(stream: Stream) -> Iterator[Edit]:
+    for cache in caches_of_a_shuffle(stream):
+        yield edits.move_before(stream.written(cache), stream.written(stream.shuffles(cache)[0]))
+    for node in stream.shuffles():
+        op = stream.written(node)
+        if node.extent.batch:
+            early = edits.move_before(op, stream.written(node.upstream(m.Batch)[0]))
+            if node.amount >= stream.n / stream.header.workers:
+                yield early
+            for size in edits.buffer_sizes(stream, node.amount):
+                yield edits.together([edits.set_arguments(op, buffer_size=size), early])
+    yield from edits.added_shuffles(stream)
+
+
+RULE = Rule(
+    "frozen-batches",
+    "warning",
+    "Batches keep their members from pass to pass.",
+    "A shuffle after batch changes the order of the batches and never their contents. Each sample meets "
+    "the same few others in every epoch, usually its stored neighbours, so gradients are biased in the "
+    "same way each time and batch statistics are skewed.",
+    broken="""\
+source: {size: 300}
+ops: [batch: 15, shuffle: 20]
+loop: {epochs: 3}
+""",
+    fixed="""\
+source: {size: 300}
+ops: [shuffle: 300, batch: 15]
+loop: {epochs: 3}
+""",
+    detect=_detect,
+    edits=_edits,
+    streams="train",
+    needs=("a second pass", "batches"),
+    looks_further=True,
+    explains=("weak-shuffle",),
+)

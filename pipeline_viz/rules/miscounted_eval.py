@@ -1,0 +1,74 @@
+from collections.abc import Iterator
+
+from pipeline_viz.recipe import model as m
+from pipeline_viz.rules import edits
+from pipeline_viz.rules.edits import Edit
+from pipeline_viz.rules.evidence import Stream
+from pipeline_viz.rules.rule import Gauge, Rule, Verdict
+
+
+def _held(stream: Stream) -> int:
+    return stream.holdings.with_remainders if stream.holdings else stream.n
+
+
+def _dropped(stream: Stream) -> int:
+    return max(0, _held(stream) - stream.epochs.first.distinct)
+
+
+def _extra(stream: Stream) -> int:
+    return stream.epochs.most_repeats.draws - stream.epochs.most_repeats.distinct
+
+
+_MISCOUNTED = Gauge("samples dropped or scored again", lambda s: _dropped(s) + _extra(s))
+
+
+def _detect(stream: Stream) -> Verdict | None:
+    dropped, extra = _dropped(stream), _extra(stream)
+    if not dropped and not extra:
+        return None
+    parts = []
+    if dropped:
+        parts.append(f"{dropped:,} of the {_held(stream):,} samples of {stream.name} are never scored.")
+    if extra:
+        epoch = stream.epochs.most_repeats
+        parts.append(
+            f"One evaluation on {stream.name} makes {epoch.draws:,} scores of {epoch.distinct:,} samples."
+        )
+    dropping = [
+        node for node in stream.nodes(m.Batch) if isinstance(node.op, m.Batch) and node.op.drop_remainder
+    ]
+    site = stream.blame(stream.nodes(m.Repeat) if extra else dropping, stream.nodes(m.Join))
+    in_order = not stream.shuffles() and not stream.nodes(m.Interleave)
+    return Verdict(" ".join(parts), site, _MISCOUNTED, explains=("shuffled-eval",) * bool(extra and in_order))
+
+
+def _edits(stream: Stream) -> Iterator[Edit]:
+    keeps = [edits.set_arguments(op, drop_remainder=False) for op in stream.ops(m.Batch) if op.drop_remainder]
+    if keeps:
+        yield edits.together(keeps)
+    for op in stream.ops(m.Repeat):
+        yield from edits.move_to_training(op, stream)
+        yield edits.remove(op)
+
+
+RULE = Rule(
+    "miscounted-eval",
+    "warning",
+    "An evaluation drops samples or scores some twice.",
+    "A score should count every sample once. drop_remainder leaves the last ones out, and a repeat weighs "
+    "some double, so the score changes with the batch size and cannot be compared with anyone else's.",
+    broken="""\
+source: {size: 250}
+streams:
+  test: [batch: {batch_size: 64, drop_remainder: true}]
+""",
+    fixed="""\
+source: {size: 250}
+streams:
+  test: [batch: 64]
+""",
+    detect=_detect,
+    edits=_edits,
+    streams="evaluation",
+    needs=("an evaluation stream",),
+)

@@ -1,0 +1,117 @@
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from pipeline_viz.analysis.makeup import class_counts
+from pipeline_viz.analysis.measure import Measurement
+from pipeline_viz.plan.graph import kept_classes
+from pipeline_viz.recipe import model as m
+from pipeline_viz.rules import edits, weak_shuffle
+from pipeline_viz.rules.edits import Edit
+from pipeline_viz.rules.evidence import BEYOND_CHANCE, Stream
+from pipeline_viz.rules.rule import Gauge, Rule, Verdict
+from pipeline_viz.support.arrays import Ints
+
+
+def _offered(stream: Stream) -> Ints:
+    """The source's samples of each class, less the classes that are filtered out on purpose."""
+    facts = stream.header.facts
+    assert facts.labels is not None
+    counts = class_counts(facts, facts.labels)
+    if filters := [op for op in stream.ops(m.Filter) if op.classes is not None]:
+        named = [number for op in filters for number in kept_classes(op, facts)]
+        counts[~np.isin(np.arange(len(counts)), named)] = 0
+    return counts
+
+
+def _missing(trial: Measurement, offered: Ints) -> Ints:
+    return np.flatnonzero((offered > 0) & (trial.seen_by_class == 0))
+
+
+_MISSING = Gauge("classes never drawn", lambda s: len(_missing(s.first, _offered(s))))
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def _surprise(trial: Measurement, offered: Ints) -> float:
+    """−log of the chance that as many samples, picked at random, miss so many classes, or any one of them."""
+    missing, total, classes = _missing(trial, offered), int(offered.sum()), int(np.count_nonzero(offered))
+    seen = min(trial.seen, total - int(offered[missing].sum()))
+
+    def of_missing(samples: int, ways: float) -> float:
+        return _log_choose(total, seen) - _log_choose(total - samples, seen) - ways
+
+    all_of_them = of_missing(int(offered[missing].sum()), _log_choose(classes, len(missing)))
+    return max(all_of_them, of_missing(int(offered[missing].max()), math.log(classes)))
+
+
+def _detect(stream: Stream) -> Verdict | None:
+    offered = _offered(stream)
+    if not stream.first.seen or not all(len(_missing(trial, offered)) for trial in stream.trials):
+        return None
+    missing, classes = _missing(stream.first, offered), int(np.count_nonzero(offered))
+    # A slice of the stored order owes nothing to chance, provided that it has room for the class.
+    sliced = bool(stream.nodes(m.Take, m.Skip)) and not stream.choosers() and stream.first.seen >= stream.n
+    has_room = stream.first.seen * offered[missing].max() >= offered.sum()
+    if (
+        not (sliced and has_room)
+        and sum(_surprise(t, offered) for t in stream.distinct_trials) < BEYOND_CHANCE
+    ):
+        return None
+    names = ", ".join(stream.header.facts.class_names[number] for number in missing[:5]) + ", …" * (
+        len(missing) > 5
+    )
+    message = f"{stream.name} never draws {len(missing):,} of the {classes:,} classes ({names})."
+    selections = stream.selections()
+    if selections:
+        message += " It is cut from data that is still close to stored order."
+    site = stream.blame(selections[:1], stream.nodes(m.Filter), stream.shuffles())
+    # Both sides of one split lack each other's classes.
+    cause = ("split", selections[0].input.key) if selections else None
+    return Verdict(message, site, _MISSING, cause, () if selections else ("never-seen", "weak-shuffle"))
+
+
+def _edits(stream: Stream) -> Iterator[Edit]:
+    selections, choosers = stream.selections(), stream.choosers()
+    for node in choosers:
+        if not node.extent.files:
+            yield edits.set_arguments(stream.written(node), buffer_size=edits.EVERYTHING)
+    if not selections:
+        yield from weak_shuffle.RULE.edits(stream)
+        return
+    slot, spec = edits.before(stream.written(selections[0])), stream.plan.recipe.spec
+    if slot.chain[0] == "streams" and len(spec.streams) > 1:
+        slot = edits.Slot(("ops",), len(spec.ops))
+    batches = [edits.before(op) for op in spec.ops if isinstance(op, m.Batch)]
+    once = m.Shuffle(buffer_size=edits.EVERYTHING, seed=1, reshuffle_each_iteration=False)
+    yield edits.insert(once, min(slot, *batches, slot))
+
+
+RULE = Rule(
+    "missing-class",
+    "warning",
+    "A stream never draws a class that the source has.",
+    "Data is often stored class by class. A split by position then gives validation the last classes and "
+    "training the others: the model is scored on what it never saw, and never scored on the rest. "
+    "Shuffle once, with a fixed order, before the split.",
+    broken="""\
+source: {size: 600, classes: 6}
+streams:
+  train: [skip: 120, shuffle: 480, batch: 24]
+  val: [take: 120, batch: 24]
+""",
+    fixed="""\
+source: {size: 600, classes: 6}
+ops:
+  - shuffle: {buffer_size: 600, seed: 1, reshuffle_each_iteration: false}
+streams:
+  train: [skip: 120, shuffle: 480, batch: 24]
+  val: [take: 120, batch: 24]
+""",
+    detect=_detect,
+    edits=_edits,
+    needs=("labels",),
+)

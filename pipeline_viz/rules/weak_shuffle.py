@@ -1,0 +1,176 @@
+import math
+from collections.abc import Iterator
+
+from pipeline_viz.analysis.makeup import expected_entropy
+from pipeline_viz.recipe import model as m
+from pipeline_viz.rules import edits
+from pipeline_viz.rules.edits import Edit
+from pipeline_viz.rules.evidence import BEYOND_CHANCE, BEYOND_CHANCE_SIGMAS, Stream
+from pipeline_viz.rules.rule import Gauge, Rule, Verdict
+
+# Large enough to matter:
+MOST_CORRELATION = 0.2
+LEAST_ENTROPY = 0.9  # of the ideal
+LEAST_SPREAD = 0.7
+MOST_RISING = 0.75
+_MOST_OPEN_FILES = 1024
+
+Sign = tuple[str, Gauge]
+
+
+def _gauge(name: str, label: str | None = None) -> Gauge:
+    return Gauge(label or name, lambda stream: stream.mean(name))
+
+
+def _beyond_chance(stream: Stream, deviation: float, variance_in_a_pass: float) -> bool:
+    """Passes that resemble each other are worth less than independent ones."""
+    alike = max(
+        0, stream.mean("epoch_correlation"), stream.mean("mates_kept") if stream.n > stream.step_size else 0
+    )
+    passes = len(stream.distinct_trials) * (1 + (stream.passes - 1) * (1 - alike))
+    return deviation > BEYOND_CHANCE_SIGMAS * math.sqrt(variance_in_a_pass / passes)
+
+
+def _independent_samples(stream: Stream) -> float:
+    """In a pass. Workers that share a seed shuffle alike, so they count as one."""
+    return stream.mean("distinct") / stream.header.workers
+
+
+def _follows_storage(stream: Stream) -> Sign | None:
+    correlation, count = stream.mean("order_correlation"), _independent_samples(stream)
+    exactly = correlation > 0.999 and math.lgamma(count + 1) > BEYOND_CHANCE
+    if (
+        correlation > MOST_CORRELATION
+        and count > 1
+        and (exactly or _beyond_chance(stream, correlation, 1 / (count - 1)))
+    ):
+        message = f"The order follows storage order: their correlation is {correlation:.2f}, where a full shuffle gives 0."
+        return message, _gauge("order_correlation")
+    return None
+
+
+def _keeps_runs(stream: Stream) -> Sign | None:
+    rising, count = stream.mean("rising"), _independent_samples(stream)
+    # Neighbours on different workers come in the workers' order, which is no fault.
+    if (
+        stream.header.workers == 1
+        and rising > MOST_RISING
+        and _beyond_chance(stream, rising - 0.5, 1 / (8 * count))
+    ):
+        message = f"{rising:.0%} of the samples come before the next one in storage, where a full shuffle gives 50%."
+        return message, _gauge("rising", "share of stored neighbours in order")
+    return None
+
+
+def _batches_in_a_pass(stream: Stream) -> float:
+    return max(1, stream.mean("batches") / stream.header.workers)
+
+
+def _narrow_batches(stream: Stream) -> Sign | None:
+    # One worker may rightly hold one end of the data, if each step pools them all.
+    spread, size = (
+        max(stream.mean("batch_spread", 1), stream.mean("pooled_batch_spread")),
+        stream.info.batch_size,
+    )
+    if spread >= LEAST_SPREAD or stream.nodes(m.Mix):  # a mix favours some ids on purpose
+        return None
+    if not _beyond_chance(stream, 1 - spread, (0.8 + 2 / (size - 1)) / size / _batches_in_a_pass(stream)):
+        return None
+    message = f"Batches are drawn from a narrow part of the data: their spread is {spread:.2f}, where a full shuffle gives 1."
+    return message, _gauge("batch_spread")
+
+
+def _unmixed_labels(stream: Stream) -> Sign | None:
+    entropy, ideal, size = stream.mean("label_entropy"), stream.mean("ideal_entropy"), stream.info.batch_size
+    pooled, pooled_ideal = (
+        stream.mean("pooled_label_entropy", entropy),
+        stream.mean("pooled_ideal_entropy", ideal),
+    )
+    if (
+        ideal and (mixed := stream.epochs.mixed_classes) is not None
+    ):  # judge by the classes that the weights ask for
+        ideal, pooled_ideal = expected_entropy(mixed, size), expected_entropy(mixed, stream.step_size)
+    if entropy >= LEAST_ENTROPY * ideal or pooled >= LEAST_ENTROPY * pooled_ideal:
+        return None
+    if not _beyond_chance(stream, ideal - entropy, min(0.36, 2.25 / size) / _batches_in_a_pass(stream)):
+        return None
+    message = f"Batches mix few classes: their labels hold {entropy:.2f} bits, where a full shuffle gives {ideal:.2f}."
+    return message, _gauge("label_entropy")
+
+
+def _detect(stream: Stream) -> Verdict | None:
+    if stream.n < 2 or not stream.passes:
+        return None
+    sign = (
+        _follows_storage(stream) or _unmixed_labels(stream) or _narrow_batches(stream) or _keeps_runs(stream)
+    )
+    shuffles = stream.shuffles()
+    if stream.has_ops and not shuffles:
+        correlation = stream.mean("order_correlation")
+        message, gauge = sign or (
+            f"Its correlation with storage order is {correlation:.2f}.",
+            _gauge("order_correlation"),
+        )
+        return Verdict(
+            f"Nothing shuffles the training data. {message}", stream.blame(stream.nodes(m.Shuffle)), gauge
+        )
+    if sign is None:
+        return None
+    of_samples = sorted((node for node in shuffles if not node.extent.files), key=lambda node: node.amount)
+    roomy = bool(of_samples) and of_samples[-1].amount >= of_samples[-1].extent.once
+    site = stream.blame(
+        stream.nodes(m.Concatenate) if roomy else [], of_samples, stream.nodes(m.Interleave), shuffles
+    )
+    return Verdict(sign[0], site, sign[1])
+
+
+def _edits(stream: Stream) -> Iterator[Edit]:
+    """Opening more files costs little; a buffer costs a decoded sample for each slot."""
+    cheap = [edits.set_arguments(op, shuffle=True) for op in stream.ops(m.ListFiles) if not op.shuffle]
+    if stream.nodes(m.Shard) or stream.selections():
+        cheap = []  # that would change who gets which files
+    yield from cheap
+    buffers = [node for node in stream.nodes(m.Shuffle) if not node.extent.files]
+    for node in stream.nodes(m.Interleave)[:1] if buffers and not stream.selections() else []:
+        assert isinstance(node.op, m.Interleave)
+        cycle, most, widest = node.op.cycle_length, min(int(node.input.extent.once), _MOST_OPEN_FILES), []
+        while cycle < most:
+            cycle = min(4 * cycle, most)
+            widest = [edits.set_arguments(node.op, cycle_length=cycle)]
+            yield edits.together([*cheap, *widest])
+        cheap += widest
+    choosers = stream.choosers()
+    for node in reversed([node for node in buffers if not node.extent.batch and node not in choosers]):
+        for size in edits.buffer_sizes(stream, node.amount):
+            larger = edits.set_arguments(stream.written(node), buffer_size=size)
+            yield larger
+            if cheap and isinstance(size, int):
+                yield edits.together([*cheap, larger])
+    small = [node for node in buffers if node.amount < node.extent.once and not node.extent.batch]
+    if len(small) > 1:
+        yield edits.together(
+            [edits.set_arguments(stream.written(n), buffer_size=edits.EVERYTHING) for n in small]
+        )
+    yield from edits.added_shuffles(stream)
+
+
+RULE = Rule(
+    "weak-shuffle",
+    "warning",
+    "The training order, or a batch's labels, stay close to storage order.",
+    "shuffle only picks from the next buffer_size elements, so no sample can come more than that many "
+    "places early. Stored data is rarely in random order: it is sorted by class, source or date. With a "
+    "small buffer each batch comes from one corner of it, and the model drifts towards whatever came last.",
+    broken="""\
+source: {size: 5000, classes: 10}
+ops: [shuffle: 250, batch: 50]
+""",
+    fixed="""\
+source: {size: 5000, classes: 10}
+ops: [shuffle: 5000, batch: 50]
+""",
+    detect=_detect,
+    edits=_edits,
+    streams="train",
+    looks_further=True,
+)

@@ -1,0 +1,138 @@
+"""Markers in Markdown, and the blocks that they head."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote
+
+from markdown_it import MarkdownIt
+
+from pipeline_viz.render import terminal
+from pipeline_viz.support.errors import InputError
+from pipeline_viz.support.files import read_text, write_atomically
+from pipeline_viz.workflows.embed.request import Request
+
+_MAX_BYTES = 1 << 26
+_OPENING = re.compile(r"(?P<margin>[\s>]*)<!--\s*pipeline-viz:?(?P<words>(\s.*?)?)(?P<end>-->|$)\s*")
+_CLOSING = re.compile(r"[\s>]*<!--\s*/pipeline-viz\s*-->\s*")
+
+
+@dataclass(frozen=True)
+class _Block:
+    request: Request
+    opening: int  # the indices of the marker lines
+    closing: int | None
+    margin: str  # of a list or a quotation around it
+
+
+class Document:
+    def __init__(self, path: Path, out: Path | None = None) -> None:
+        self.path = path
+        self.figures = out or path.parent / "figures"
+        self.text, self.encoding = read_text(path, _MAX_BYTES)
+        self.lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text)
+        self.blocks = self._find_blocks()
+
+    def staleness(self) -> list[str]:
+        complaints = []
+        for block in self.blocks:
+            place = f"{self.path}:{block.opening + 1}"
+            with self._at(block.opening):
+                figure = self._figure(block)
+                if figure and (problem := block.request.staleness(figure)):
+                    complaints.append(f"{place}: {figure} {problem}")
+                elif block.closing is None or _bare(self._content(block)) != _bare(self._present(block)):
+                    complaints.append(f"{place}: the block is out of date")
+        return complaints
+
+    def update(self, force: bool = False) -> list[Path]:
+        """The files that were written."""
+        lines, written = list(self.lines), []
+        for block in reversed(self.blocks):  # so that the places of the others hold
+            with self._at(block.opening):
+                self._fill(lines, block)
+        for block in self.blocks:
+            figure = self._figure(block)
+            if figure and figure not in written and (force or block.request.staleness(figure)):
+                written.append(block.request.draw(figure))
+        if (text := "".join(lines)) != self.text:
+            if read_text(self.path, _MAX_BYTES)[0] != self.text:
+                raise InputError(
+                    "the file changed while its figures were drawn, so it was left alone", self.path
+                )
+            write_atomically(self.path, self.encoding.encode(text))
+            written.append(self.path)
+        return written
+
+    def _fill(self, lines: list[str], block: _Block) -> None:
+        marker = lines[block.opening].rstrip("\r\n")
+        ending = lines[block.opening][len(marker) :]
+        newline = ending or ("\r\n" if "\r\n" in self.text else "\n")
+        content = self._content(block)
+        if block.closing is None:
+            lines[block.opening] = (
+                newline.join([marker, *content, f"{block.margin}<!-- /pipeline-viz -->"]) + ending
+            )
+        elif _bare(content) != _bare(self._present(block)):
+            lines[block.opening + 1 : block.closing] = [line + newline for line in content]
+
+    def _present(self, block: _Block) -> list[str]:
+        return self.lines[block.opening + 1 : block.closing]
+
+    def _figure(self, block: _Block) -> Path | None:
+        return None if block.request.verb == "metrics" else block.request.path(self.figures)
+
+    def _content(self, block: _Block) -> list[str]:
+        if figure := self._figure(block):
+            link = quote(Path(os.path.relpath(figure, self.path.parent)).as_posix())
+            lines = [f"![{terminal.markdown_text(block.request.alt_text())}]({link})"]
+        else:
+            lines = terminal.markdown(block.request.table())
+        # Blank lines keep the content Markdown, also inside an HTML element.
+        return [self._storable((block.margin + line).rstrip()) for line in ("", *lines, "")]
+
+    def _storable(self, line: str) -> str:
+        return line.encode(self.encoding.codec, "xmlcharrefreplace").decode(self.encoding.codec)
+
+    def _find_blocks(self) -> list[_Block]:
+        tokens = MarkdownIt("commonmark").disable("inline").parse(self.text)
+        in_html = [index for t in tokens if t.type == "html_block" and t.map for index in range(*t.map)]
+        blocks: list[_Block] = []
+        for index in in_html:
+            line = self.lines[index]
+            with self._at(index):
+                if opening := _OPENING.fullmatch(line):
+                    if not opening["end"]:
+                        raise InputError("a marker stands alone on one line, and ends with -->")
+                    blocks.append(
+                        _Block(Request(opening["words"], self.path.parent), index, None, opening["margin"])
+                    )
+                elif _CLOSING.fullmatch(line):
+                    if not blocks or blocks[-1].closing is not None:
+                        raise InputError("this closing marker has no opening one")
+                    blocks[-1] = replace(blocks[-1], closing=index)
+                    self._require_our_own(blocks[-1])
+        return blocks
+
+    def _require_our_own(self, block: _Block) -> None:
+        """A closing marker that has strayed would put the author's text inside the block."""
+        for line in _bare(self._present(block)):
+            if not line.lstrip("> \t").startswith(("![", "|")):
+                raise InputError(
+                    f"the block from line {block.opening + 1} holds text that would be lost: {line[:40]!r}"
+                )
+
+    @contextmanager
+    def _at(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(str(error), self.path, index + 1) from None
+
+
+def _bare(lines: list[str]) -> list[str]:
+    """Without what a Markdown formatter may change: blank lines, and the padding of tables."""
+    return [re.sub(r"-+", "-", re.sub(r"\s+", " ", line)).strip() for line in lines if line.strip("> \t\r\n")]

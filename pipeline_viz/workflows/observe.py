@@ -1,0 +1,59 @@
+"""Reads a trace once, feeding the tallies and the grids."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from pipeline_viz.analysis.measure import Measurement, Tally
+from pipeline_viz.support import compiled, progress
+from pipeline_viz.traces import CHUNK_DRAWS, Chunk, Event, Trace
+
+if TYPE_CHECKING:
+    from pipeline_viz.analysis.grids import TrialGrids, Zoom
+
+DRAWN_TRIALS = 4
+
+
+def observe(
+    trace: Trace, label: str, zoom: "Zoom | None" = None
+) -> tuple[dict[str, list[Measurement]], list["TrialGrids"]]:
+    """Each stream's trials and, if there is a zoom, the grids of the first ones."""
+    header = trace.header
+    measurements: dict[str, list[Measurement]] = {info.name: [] for info in header.streams}
+    grids = []
+    compiled.expect(4 * header.expected_draws * header.trials)
+    with progress.track(label, header.expected_draws * header.trials) as advance:
+        for trial in range(header.trials):
+            populations = trace.populations(trial)
+            tally, builder = Tally(header, populations), None
+            if zoom is not None and trial < DRAWN_TRIALS:
+                from pipeline_viz.analysis.grids import GridBuilder
+
+                builder = GridBuilder(header, populations, zoom)
+            _feed(trace.events(trial), [*tally.consumers, *([builder.add] if builder else [])], advance)
+            for name, measurement in tally.finish().items():
+                measurements[name].append(measurement)
+            grids += [builder.finish()] if builder else []
+    return measurements, grids
+
+
+def _feed(
+    events: Iterator[Event], consumers: Sequence[Callable[[Event], None]], advance: Callable[[int], None]
+) -> None:
+    """While the consumers work on a large chunk, the next one is drawn. Kernels let go of the GIL."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(len(consumers) + 1, os.cpu_count() or 1)) as pool:
+        event = next(events, None)
+        while event is not None:
+            draws = len(event.samples) if isinstance(event, Chunk) else 0
+            if draws < CHUNK_DRAWS // 8:
+                for consumer in consumers:
+                    consumer(event)
+                event = next(events, None)
+            else:
+                running = [pool.submit(consumer, event) for consumer in consumers]
+                event = next(events, None)
+                for each in running:
+                    each.result()
+            advance(draws)
