@@ -10,6 +10,7 @@ import numpy as np
 
 from pipeline_viz.capture.log_table import Part, cut_note, find_columns, no_sample_column, unused_note
 from pipeline_viz.sources.text import Lines, blocks
+from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.errors import InputError
 
 
@@ -37,7 +38,7 @@ class _Reader:
         self.other_keys: list[str] = []
 
     def uniform(self, lines: Lines) -> Part | None:
-        """Parse with Arrow, if every line has the first draw's keys and types."""
+        """Parse with Arrow, if every draw has the first one's keys and types."""
         import pyarrow as pa
         from pyarrow import json as arrow_json
 
@@ -50,24 +51,15 @@ class _Reader:
             table = arrow_json.read_json(pa.BufferReader(lines.data), parse_options=options)
         except (pa.ArrowException, OverflowError, UnicodeError):
             return None
-        columns = {name: table[key].combine_chunks() for name, key in keys.items()}
-        if len(table) != lines.data.count(b"\n") or any(column.null_count for column in columns.values()):
+        is_draw = table[keys["sample"]].is_valid().to_numpy()
+        numbers = _line_numbers(lines, is_draw)
+        if numbers is None:
             return None
-        rows = np.arange(len(table))
-        if pa.types.is_list(columns["sample"].type):
-            lengths = columns["sample"].value_lengths()
-            rows = np.repeat(rows, lengths.to_numpy())
-            for name, column in columns.items():
-                is_list = pa.types.is_list(column.type)
-                if is_list and not column.value_lengths().equals(lengths):
-                    return None
-                columns[name] = column.flatten() if is_list else column.take(rows)
-            columns.setdefault("step", pa.array(rows + lines.first))
-        if any(column.null_count or pa.types.is_nested(column.type) for column in columns.values()):
-            return None
-        return Part(
-            columns, lambda cause, index: InputError(cause, self._path, lines.first + int(rows[index]))
-        )
+        columns = {name: table[key].filter(is_draw).combine_chunks() for name, key in keys.items()}
+        part = _flattened(columns, numbers, self._path)
+        if part is not None:
+            self.skipped += len(table) - len(numbers)
+        return part
 
     def one_by_one(self, lines: Lines) -> Part | None:
         import pyarrow as pa
@@ -116,6 +108,38 @@ class _Reader:
             values.setdefault("step", number)
         count = len(values["sample"]) if isinstance(values["sample"], list) else 1
         return {name: _texts(name, value, count) for name, value in values.items()}
+
+
+def _line_numbers(lines: Lines, is_draw: Bools) -> Ints | None:
+    """Those of the draws among the objects that Arrow found. None if the other lines need a closer look."""
+    if is_draw.all() and len(is_draw) == lines.data.count(b"\n"):
+        return lines.first + np.arange(len(is_draw))
+    texts = lines.data.split(b"\n")
+    places = np.array([place for place, text in enumerate(texts) if text.strip()], np.int64)
+    if len(places) != len(is_draw) or any(b'"sample' in texts[place].lower() for place in places[~is_draw]):
+        return None
+    return lines.first + np.compress(is_draw, places)
+
+
+def _flattened(columns: dict[str, Any], numbers: Ints, path: Path) -> Part | None:
+    """A row for each draw, where the lines hold batches. None if values are missing or do not line up."""
+    import pyarrow as pa
+
+    if any(column.null_count for column in columns.values()):
+        return None
+    if pa.types.is_list(columns["sample"].type):
+        lengths = columns["sample"].value_lengths()
+        rows = np.repeat(np.arange(len(numbers)), lengths.to_numpy())
+        for name, column in columns.items():
+            is_list = pa.types.is_list(column.type)
+            if is_list and not column.value_lengths().equals(lengths):
+                return None
+            columns[name] = column.flatten() if is_list else column.take(rows)
+        numbers = numbers[rows]
+        columns.setdefault("step", pa.array(numbers))
+    if any(column.null_count or pa.types.is_nested(column.type) for column in columns.values()):
+        return None
+    return Part(columns, lambda cause, index: InputError(cause, path, int(numbers[index])))
 
 
 def _texts(name: str, value: object, count: int) -> list[str]:

@@ -52,7 +52,7 @@ def are_names(column: Any) -> bool:
 
 
 class Names:
-    """Numbers a log's ids in Arrow, which is several times faster at this than a dictionary."""
+    """Numbers a log's ids in Arrow, which is faster at this than a dictionary."""
 
     def __init__(self) -> None:
         import pyarrow as pa
@@ -77,6 +77,7 @@ class Names:
                 raise part.error("sample is empty", empty)
         encoded = pa.chunked_array([self._known, *columns]).dictionary_encode().chunks[-len(parts) :]
         self._known = encoded[-1].dictionary
+        pa.default_memory_pool().release_unused()  # the hash table, which the pool would keep
         return [chunk.indices.to_numpy() for chunk in encoded]
 
 

@@ -99,10 +99,15 @@ class SpooledTrace:
             return (self._numbering.samples(rows["id"]) for rows in self._spool.windows(lane))
 
         streams = {
-            name: Draws(epochs, self._batch_sizes[name], samples)
+            name: Draws(self._from_a_whole_epoch(epochs), self._batch_sizes[name], samples)
             for name, epochs in self._trials[trial].items()
         }
         return readings(streams, self._numbering.size, self._numbering.size_is_known)
+
+    def _from_a_whole_epoch(self, epochs: _Epochs) -> _Epochs:
+        """A job that was resumed, or that tries a few batches first, logs only part of its first epoch."""
+        draws = [sum(map(self._spool.length, lanes)) for lanes in epochs[:2]]
+        return epochs[1:] if draws[0] < 0.9 * draws[-1] else epochs
 
     def _stream_info(self, name: str) -> StreamInfo:
         batch_size, passes = self._batch_sizes[name], self._first_readings[name].epochs_are_passes

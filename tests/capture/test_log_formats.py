@@ -105,7 +105,11 @@ def test_json_lines_over_several_blocks(tmp_path, a_batch_a_line):
         rows = [(step, sample, pad) for step, group, pad in rows for sample in group]
     text = as_jsonl(rows, ("step", "sample", "pad"))
     assert [batch[3] for batch in batches(read(tmp_path, text, "log.jsonl"))] == groups
-    with pytest.raises(InputError, match=rf"jsonl:{len(rows) + 1}: step must be a whole number"):
+    mixed = read(tmp_path, text.replace("\n", '\n\n{"loss": 0.5}\n'), "log.jsonl")
+    assert [batch[3] for batch in batches(mixed)] == groups
+    assert f"Lines without a sample were skipped: {len(rows):,}." in mixed.notes
+    text += '\n{"loss": 0.5}\n'
+    with pytest.raises(InputError, match=rf"jsonl:{len(rows) + 3}: step must be a whole number"):
         read(tmp_path, text + as_jsonl([(-1, rows[0][1])], ("step", "sample")), "log.jsonl")
 
 

@@ -100,6 +100,14 @@ def test_a_log_has_its_recipes_reads(tmp_path, case):
         assert (ours.batch_size, ours.restarts) == (theirs.batch_size, ours.epochs_are_passes)
 
 
+def test_a_log_that_begins_in_the_middle_of_an_epoch(tmp_path):
+    logged(tmp_path, "an epoch a read")
+    header, *lines = (tmp_path / "log.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "log.csv").write_text("".join([header, *lines[60:315]]))
+    resumed = read_log(tmp_path / "log.csv", size=105)
+    assert (resumed.populations(0)["train"].size, resumed.header.streams[0].epochs_are_passes) == (105, True)
+
+
 def test_data_that_ends_is_told_from_a_job_that_was_killed(tmp_path):
     _, log = logged(tmp_path, "runs dry")
     assert [event.ran_dry for event in log.events(0) if isinstance(event, EpochEnd)] == [False, True]
