@@ -150,6 +150,8 @@ class _Sketch:
                     seed=self.seed(op.seed),
                     reshuffle_each_iteration=None if op.reshuffle_each_iteration else False,
                 )
+            case m.Repeat(count=0):  # TensorFlow fails on repeat(0) after a shuffle
+                value = f"{ds}.take(0)"
             case m.Repeat():
                 value = f"{ds}.repeat({'' if op.count == FOREVER else op.count})"
             case m.Batch():
@@ -295,7 +297,7 @@ class _Script(_Sketch):
         return f"lambda image, label: (image + 1) * {kept} // {of} > image * {kept} // {of}"
 
     def in_classes(self, classes: tuple[str, ...]) -> str:
-        """A test of the sample's index: the ranges where the classes are stored, or else a flag for each sample."""
+        """A test of the index: the ranges that hold the classes, or else a flag for each sample."""
         assert self.facts.labels is not None
         wanted = np.array([name in classes for name in self.facts.class_names])[self.facts.labels]
         ranges = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2)

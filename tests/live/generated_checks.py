@@ -15,12 +15,13 @@ import numpy as np
 
 from pipeline_viz.capture.live import from_dataset
 from pipeline_viz.plan.source import source_facts
+from pipeline_viz.workflows.prepare import python_script
 from tests.generated import random_recipe
-from tests.live.orders import determined_rows, global_seed, recipe_of, run_script, script_of, simulate
+from tests.live.orders import determined_rows, global_seed, recipe_of, run_script, simulate
 
 
 def printed_rows(recipe, path):
-    header, *rows = csv.reader(run_script(script_of(recipe), path)[1].splitlines())
+    header, *rows = csv.reader(run_script(python_script(recipe), path)[1].splitlines())
     assert header == ["trial", "worker", "stream", "epoch", "step", "sample"]
     typed = [(int(worker), stream, *map(int, rest)) for _, worker, stream, *rest in rows]
     return sorted(typed, key=lambda row: row[:2])
@@ -39,7 +40,7 @@ def check_round_trip(text, path):
     original = recipe_of(text)
     if determined_rows(original) is None:
         return "undetermined"
-    build = run_script(script_of(original), path, "printed")[0]["build"]
+    build = run_script(python_script(original), path, "printed")[0]["build"]
     with global_seed(original.spec.global_seed and original.spec.global_seed.base):
         built = build()
         datasets = built if isinstance(built, dict) else {"train": built}

@@ -12,7 +12,6 @@ from pipeline_viz.plan.build import build_plan
 from pipeline_viz.plan.source import source_facts
 from pipeline_viz.recipe.model import Origin
 from pipeline_viz.recipe.parse import parse
-from pipeline_viz.render.python_code import to_python
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.traces import Chunk
 
@@ -48,12 +47,6 @@ def determined_rows(recipe):
 
 def samples_of(recipe, stream="train"):
     return [row[-1] for row in rows_of(simulate(recipe)) if row[1] == stream]
-
-
-def script_of(recipe):
-    simulation = simulate(recipe)
-    limits = {name: steps for name, steps in simulation.step_limits.items() if steps is not None}
-    return to_python(recipe, source_facts(recipe), limits)
 
 
 def run_script(code, path, run_name="__main__"):

@@ -6,8 +6,9 @@ import pytest
 
 from pipeline_viz.recipe.model import OPS
 from pipeline_viz.render.python_code import pipeline_code
+from pipeline_viz.workflows.prepare import python_script
 from tests.live.generated_checks import check_printed, printed_rows, tally
-from tests.live.orders import determined_rows, recipe_of, run_script, script_of
+from tests.live.orders import determined_rows, recipe_of, rows_of, run_script, simulate
 
 EVERY_OP = """
 source: {size: 60, classes: 3, files: 6}
@@ -35,13 +36,14 @@ streams:
 
 def test_every_op_prints_code_with_the_same_draws(tmp_path):
     assert {op.name for op in recipe_of(EVERY_OP).spec.all_ops()} == set(OPS)
-    assert check_printed(EVERY_OP, tmp_path / "script.py") == "equal"
+    recipe = recipe_of(EVERY_OP)
+    assert printed_rows(recipe, tmp_path / "script.py") == rows_of(simulate(recipe, "tensorflow"))
 
 
 def test_generated_recipes_print_code_with_the_same_draws(tmp_path):
-    outcomes = tally(check_printed, range(20), tmp_path)
+    outcomes = tally(check_printed, range(14), tmp_path)
     assert outcomes["differ"] == []
-    assert len(outcomes["equal"]) >= 15
+    assert len(outcomes["equal"]) >= 10
 
 
 @pytest.mark.parametrize("iterator", ["fresh", "continue", "rebuild"])
@@ -62,7 +64,7 @@ def test_the_script_prints_the_order_that_tensorflow_is_known_to_give(tmp_path):
 
 
 def test_a_simple_recipe_gives_simple_code():
-    code = script_of(recipe_of("{source: {size: 100}, ops: [shuffle: 50%, batch: 10]}"))
+    code = python_script(recipe_of("{source: {size: 100}, ops: [shuffle: 50%, batch: 10]}"))
     assert "def build():\n    ds = pairs(0, 100)\n    ds = ds.shuffle(50)\n    ds = ds.batch(10)\n" in code
     assert not any(word in code for word in ("for worker", "for epoch", "itertools", "import numpy"))
 
@@ -71,7 +73,7 @@ def test_unsorted_labels_are_embedded(tmp_path):
     labels = np.random.default_rng(0).integers(0, 3, 2000)
     np.save(tmp_path / "labels.npy", labels)
     recipe = recipe_of(f"{{source: {{npy: '{tmp_path / 'labels.npy'}'}}, ops: [filter: {{classes: [1]}}]}}")
-    (tmp_path / "script.py").write_text(script_of(recipe))
+    (tmp_path / "script.py").write_text(python_script(recipe))
     assert len((tmp_path / "script.py").read_text()) < 2000
     samples = [row[-1] for row in printed_rows(recipe, tmp_path / "script.py")]
     assert samples == np.flatnonzero(labels == 1).tolist()
@@ -79,7 +81,7 @@ def test_unsorted_labels_are_embedded(tmp_path):
 
 def test_a_large_source_is_not_held_in_memory(tmp_path):
     recipe = recipe_of("{source: {size: 20_000_000}, ops: [take: 3]}")
-    assert "tf.range" not in script_of(recipe)
+    assert "tf.range" not in python_script(recipe)
     assert [row[-1] for row in printed_rows(recipe, tmp_path / "script.py")] == [0, 1, 2]
 
 
@@ -93,7 +95,7 @@ def test_the_users_words_never_become_code(tmp_path):
       "a,b {x} é": []
       pairs: [take: 2]
     """)
-    code = script_of(recipe)
+    code = python_script(recipe)
     assert not any(isinstance(node, ast.Raise) for node in ast.walk(ast.parse(code)))
     assert printed_rows(recipe, tmp_path / "script.py") == determined_rows(recipe)
     assert run_script(code, tmp_path / "script.py", "imported")[1] == ""

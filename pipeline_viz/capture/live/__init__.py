@@ -28,7 +28,7 @@ def from_dataset(
     """The recipe of a dataset, or of several, as in ``from_dataset(train=…, val=…, epochs=3)``.
 
     `size` is the number of samples, where the source does not tell. `labels` has a label for each sample
-    in stored order, or names the feature that holds it. Either may be a dict with an entry for each stream.
+    in stored order, names the feature that holds it, or is False for none. Either may be a dict by stream.
     `epochs`, `steps_per_epoch` and `iterator` describe the loop that reads the datasets.
     """
     options = Options.checked(size, labels, epochs, steps_per_epoch, iterator, name)

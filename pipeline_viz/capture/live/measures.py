@@ -62,7 +62,7 @@ def _is_local_record(file: File) -> bool:
 
 
 def _measure(part: Part, stream: str, size: int | None, options: Options, notes: list[str]) -> Measure:
-    choose = options.labels is None or options.label_name is not None
+    choose = options.finds_labels
     if part.files and all(map(_is_local_record, part.files)):
         return _read_records(part.files, choose, options.label_name, notes)
     if _is_unsized(part):

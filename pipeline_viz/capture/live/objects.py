@@ -63,7 +63,7 @@ class _Reader:
                 node.maker = name.removesuffix("V2").removesuffix("V1")
             return node
         inputs = tuple(self.node(each, depth + 1) for each in dataset._inputs())
-        arguments = {key: fields[f"_{key}"] for key in _ARGUMENTS if f"_{key}" in fields}
+        arguments = {key: fields[at] for key in _ARGUMENTS for at in (f"_{key}", f"_{key}_t") if at in fields}
         spec = dataset.element_spec
         node = Node(kind_of(name), inputs, arguments, len(dataset._flat_types), names=_names(spec))
         if functions := dataset._functions():

@@ -15,6 +15,7 @@ from pipeline_viz.traces import TRAIN
 Size: TypeAlias = int | Mapping[str, int] | None
 Labels: TypeAlias = str | ArrayLike | Mapping[str, ArrayLike] | None
 
+_NO_LABELS = "false"  # as in a recipe's source
 _STREAMS_OF_A_TUPLE = (TRAIN, "val", "test")
 
 
@@ -43,7 +44,12 @@ class Options:
                 size = whole(size, 1)
         except ValueError as error:
             raise InputError(f"size {error}") from None
-        return cls(size, labels, loop, name)
+        return cls(size, _NO_LABELS if labels is False else labels, loop, name)
+
+    @property
+    def finds_labels(self) -> bool:
+        """Whether labels are to be looked for in the data."""
+        return self.labels is None or self.label_name not in (None, _NO_LABELS)
 
     @property
     def label_name(self) -> str | None:

@@ -263,7 +263,8 @@ def _describe(opened: Node, cuts: int) -> File:
         reader = _spine(reader.function.open([None if each is None else each[0] for each in columns]))[0]
     names = reader.arguments.get("filenames")
     path = None if names is None else os.fsdecode(np.asarray(names).ravel()[0])
-    file = File(reader.kind, path, *_contents(reader))
+    compression = np.asarray(reader.arguments.get("compression_type")).item()
+    file = File(f"{'ZLIB ' * (compression == b'ZLIB')}{reader.kind}", path, *_contents(reader))
     for cut in rest[:cuts]:
         setattr(file, cut.method, cut.number("count"))
     return file

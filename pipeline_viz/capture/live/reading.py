@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pipeline_viz.capture.live.chains import nest
+from pipeline_viz.capture.live.chains import Chains, nest
 from pipeline_viz.capture.live.layout import lay_out
 from pipeline_viz.capture.live.measures import measure
-from pipeline_viz.capture.live.nodes import upstream
+from pipeline_viz.capture.live.nodes import Node, upstream
 from pipeline_viz.capture.live.objects import read_nodes
 from pipeline_viz.capture.live.options import Options
 from pipeline_viz.capture.live.parts import Part, Parts
@@ -19,6 +19,7 @@ from pipeline_viz.recipe.model import Origin, Recipe, Spec
 from pipeline_viz.recipe.parse import parse
 from pipeline_viz.recipe.write import to_yaml
 from pipeline_viz.support.errors import InputError
+from pipeline_viz.traces import TRAIN
 
 
 def read_recipe(streams: Mapping[str, Any], options: Options, saved_in: Path | None = None) -> Recipe:
@@ -42,8 +43,7 @@ def read_recipe(streams: Mapping[str, Any], options: Options, saved_in: Path | N
     translator = Translator(parts, layout, stored.labelled, _is_deterministic(streams, notes), notes)
     lasts = {name: translator.step(node) for name, node in nodes.items()}
     chains = nest(lasts, len(layout.file_counts), options.loop.iterator == "rebuild", notes)
-    if chains.split_is_guessed:
-        notes.append("An op that could not be read may keep the streams apart, so leaks are not checked.")
+    ignored = _rules_that_would_mislead(nodes, chains, notes)
 
     spec = Spec(
         source=stored.source,
@@ -51,12 +51,28 @@ def read_recipe(streams: Mapping[str, Any], options: Options, saved_in: Path | N
         streams=chains.streams,
         loop=options.loop,
         global_seed=chains.global_seed,
-        ignore=("train-eval-leak",) if chains.split_is_guessed else (),
+        ignore=ignored,
     )
     origin = Origin(options.name, notes=tuple(dict.fromkeys(notes)), facts=stored.facts)
     recipe = parse("".join(map(_comment, origin.notes)) + to_yaml(spec), origin)
     terms = {op.site.address: term for op, term in zip(recipe.spec.all_ops(), chains.terms, strict=True)}
     return replace(recipe, origin=replace(origin, live_ops=terms))
+
+
+def _rules_that_would_mislead(nodes: Mapping[str, Node], chains: Chains, notes: list[str]) -> tuple[str, ...]:
+    rules = []
+    if chains.split_is_guessed:
+        rules.append("train-eval-leak")
+        notes.append("An op that could not be read may keep the streams apart, so leaks are not checked.")
+    train = list(upstream([nodes[TRAIN]] if TRAIN in nodes else []))
+    by_keras = [node for node in train if node.kind == "Shuffle" and "from_directory" in (node.maker or "")]
+    if by_keras and not any(node.kind == "Concatenate" for node in train):
+        rules.append("weak-shuffle")
+        notes.append(
+            f"{by_keras[0].maker} puts its files in a random order before its own small shuffle. Samples are "
+            "numbered in that order, so staying close to it is not reported as a weak shuffle."
+        )
+    return tuple(rules)
 
 
 def _is_deterministic(streams: Mapping[str, Any], notes: list[str]) -> bool:

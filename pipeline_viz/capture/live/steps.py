@@ -24,7 +24,7 @@ from pipeline_viz.support.errors import InputError
 _NO_EFFECT = {"Options", "AssertCardinality", "CopyToDevice", "Model", "PrivateThreadPool", "Finalize"}
 _NO_EFFECT |= {"MaxIntraOpParallelism", "AssertNext", "AssertPrev", "NonSerializable", "Sleep"}
 _ASSUMED_TO_KEEP_ALL = {"IgnoreErrors", "Unique", "TakeWhile"}
-_LIKE_A_MAP = {"Scan", "ParseExample", "MapOnGpu", "Restructured"}
+_LIKE_A_MAP = {"Scan", "ParseExample", "MapOnGpu", "Restructured", "DenseToRagged"}
 _SPELLINGS = {
     "GroupByWindow": ".bucket_by_sequence_length() or .group_by_window()",
     "Window": ".window()",
@@ -65,7 +65,7 @@ class Translator:
             raise InputError("cannot model an .interleave() or .flat_map() that joins a file to other data")
         key = self.layout.runs[part], part.files is None
         if key not in self._selections:
-            term = "the choice of this dataset's own data"
+            term = f"the files that {node.maker} reads" if node.maker else "the dataset's source"
             branches = [_then(self.root, _slice(*run, self.layout.units), term) for run in key[0]]
             step = branches[0] if len(branches) == 1 else Step(m.Concatenate(datasets={}), (*branches,), term)
             if part.files is None and self.root is not None:
@@ -159,10 +159,10 @@ class Translator:
         return m.Map(random=random, **({} if node.kind != "Map" else self._parallelism(node)))
 
     def _parallelism(self, node: Node) -> dict[str, Any]:
-        if not node.knows("num_parallel_calls"):
-            return {}
         said = node.arguments.get("deterministic")
         said = os.fsdecode(said) if isinstance(said, str | bytes) else "default"
+        if not node.knows("num_parallel_calls"):  # as in `parallel_interleave`, which may yet be sloppy
+            return {"num_parallel_calls": AUTOTUNE, "deterministic": False} if said == "false" else {}
         default = None if self.deterministic else False
         deterministic = {"true": True, "false": False}.get(said, default)
         return {"num_parallel_calls": node.number("num_parallel_calls"), "deterministic": deterministic}

@@ -1,0 +1,52 @@
+import numpy as np
+import tensorflow as tf
+
+import pipeline_viz
+
+Dataset = tf.data.Dataset
+IMAGES, LABELS = np.random.default_rng(0).random((100, 4, 4)), np.arange(100) % 2
+
+
+def problems(report):
+    return [finding.rule for finding in report.findings if finding.severity != "note"]
+
+
+def test_one_call_finds_a_split_after_a_reshuffle_and_gives_its_fix():
+    ds = Dataset.from_tensor_slices((IMAGES, LABELS)).shuffle(100, seed=42)
+    report = pipeline_viz.check(train=ds.take(80).batch(10), val=ds.skip(80).batch(10), epochs=3)
+    finding = report.findings[0]
+    assert finding.rule == "train-eval-leak"
+    assert "+ds = ds.shuffle(100, seed=42, reshuffle_each_iteration=False)" in finding.fix.diff
+
+    fixed = {"tf": tf, "ds": Dataset.from_tensor_slices((IMAGES, LABELS))}
+    exec(finding.fix.code, fixed)
+    assert problems(pipeline_viz.check(train=fixed["train"], val=fixed["val"], epochs=3)) == []
+
+
+def test_separate_tensors_are_no_leak_unless_they_overlap():
+    def check(split):
+        train = Dataset.from_tensor_slices((IMAGES[:80], LABELS[:80])).shuffle(80).batch(10)
+        val = Dataset.from_tensor_slices((IMAGES[split:], LABELS[split:])).batch(10)
+        return problems(pipeline_viz.check(train=train, val=val, epochs=2))
+
+    assert check(80) == []
+    assert check(70) == ["train-eval-leak"]
+
+
+def test_a_cached_augmentation_is_found():
+    ds = Dataset.from_tensor_slices(IMAGES[..., None]).map(tf.image.random_flip_left_right).cache()
+    assert problems(pipeline_viz.check(ds.shuffle(100).batch(10), epochs=3)) == ["frozen-augmentation"]
+
+
+def test_keras_loader_is_sound_only_when_it_shuffles(tmp_path):
+    for index in range(200):
+        (tmp_path / str(index % 2)).mkdir(exist_ok=True)
+        (tmp_path / str(index % 2) / f"{index}.png").touch()
+
+    def check(**options):
+        load = tf.keras.utils.image_dataset_from_directory
+        train, val = load(tmp_path, batch_size=4, validation_split=0.2, subset="both", **options)
+        return problems(pipeline_viz.check(train=train, val=val))
+
+    assert check(seed=1) == []
+    assert check(shuffle=False) == ["missing-class", "weak-shuffle"]
