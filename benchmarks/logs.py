@@ -71,12 +71,16 @@ def ours(path: Path) -> int:
 
 
 def library(path: Path) -> int:
+    """Parse the columns that we need, a block at a time, and do nothing with them."""
     if path.suffix == ".npy":
         return len(np.load(path))
     if path.suffix == ".jsonl":
-        return len(pyarrow.json.read_json(path))
-    headless = pyarrow.csv.ReadOptions(autogenerate_column_names=path.name == "emnist.csv")
-    return len(pyarrow.csv.read_csv(path, headless))
+        return sum(map(len, pyarrow.json.open_json(path)))
+    if path.name != "emnist.csv":
+        return sum(map(len, pyarrow.csv.open_csv(path)))
+    headless = pyarrow.csv.ReadOptions(autogenerate_column_names=True)
+    first_column = pyarrow.csv.ConvertOptions(include_columns=["f0"])
+    return sum(map(len, pyarrow.csv.open_csv(path, headless, convert_options=first_column)))
 
 
 def peak_megabytes() -> float:

@@ -1,8 +1,13 @@
 """A recipe's draws, written as a log, give back the recipe's passes."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import pipeline_viz
 from pipeline_viz.capture.log import read_log
 from pipeline_viz.engines.simulation import Simulation
 from pipeline_viz.plan.build import build_plan
@@ -118,3 +123,16 @@ def test_data_that_ends_is_told_from_a_job_that_was_killed(tmp_path):
     killed = read_log(tmp_path / "log.csv", size=105)
     assert killed.header.streams[0].epochs_are_passes
     assert not any(event.ran_dry for event in killed.events(0) if isinstance(event, EpochEnd))
+
+
+@pytest.mark.parametrize("name", ["ours", "case3", "case7"])
+def test_the_output_of_trace_reads_back_to_the_same_metrics(tmp_path, name):
+    command = [sys.executable, "-c", "from pipeline_viz.cli import main; main()"]
+    options = ["trace", name, "--trials", "2", "--engine", "replay"]
+    (tmp_path / "log.csv").write_bytes(
+        subprocess.check_output(command + options, cwd=Path(__file__).parents[2])
+    )
+    ran = pipeline_viz.run(name, trials=2, engine="replay").streams["train"]
+    read = pipeline_viz.run(tmp_path / "log.csv", size=100).streams["train"]
+    assert (read.draws, read.steps) == (200, 20)
+    assert read.metrics == {key: metric for key, metric in ran.metrics.items() if key != "label_entropy"}
