@@ -86,8 +86,9 @@ class ComparisonFigure:
     def _row(self, cards: Sequence[_Card], y: float) -> float:
         column, bottoms = 0, []
         for card in cards:
-            room = (len(card.panels) - 1) * self.pitch + self.width
-            bottoms.append(self._caption(card, self.left + column * self.pitch, y, room))
+            x = self.left + column * self.pitch
+            room = min(len(card.panels) * self.pitch - 18, WIDTH - MARGIN - x)
+            bottoms.append(self._caption(card, x, y, room))
             column += len(card.panels)
         panels = [panel for card in cards for panel in card.panels]
         top = round(max(bottoms)) + (20 if any(each.title or each.shared for each in panels) else 7)
@@ -97,12 +98,13 @@ class ComparisonFigure:
 
     def _caption(self, card: _Card, x: float, y: float, room: float) -> float:
         sheet, evaluation = self.sheet, card.evaluation
-        taken = sheet.text(x, y + 8, typeset.shorten(evaluation.name, room, 12, bold=True), 12, bold=True)
+        size = next((each for each in (12, 10.5) if typeset.width(evaluation.name, each, True) <= room), 9)
+        taken = sheet.text(x, y + 8, typeset.shorten(evaluation.name, room, size, bold=True), size, bold=True)
         if evaluation.findings:
             worst = evaluation.findings[0]
             colour = self.theme.muted if worst.severity == "note" else self.theme.warning
             if taken + 8 + typeset.width(worst.rule, FINE) <= room:
-                sheet.text(x + room, y + 9, worst.rule, FINE, colour, align="right")
+                sheet.text(x + taken + 8, y + 9, worst.rule, FINE, colour)
             else:
                 y += 13
                 sheet.text(x, y + 10, worst.rule, FINE, colour)

@@ -35,7 +35,7 @@ class Panel:
         return ", ".join(parts) if self.layer_index == 0 else ""
 
     def fitted(self, height: int, width: int, samples: int, steps: int) -> "Panel":
-        """With a pixel or more for each cell, on axes of so many pixels that span so many samples and steps."""
+        """With a pixel or more for each cell, on axes of so many pixels, samples and steps."""
         grid = self.grid
         rows = height * (grid.samples.stop - grid.samples.start) // samples
         columns = width * (grid.steps.stop - grid.steps.start) // steps
@@ -97,9 +97,9 @@ def cell_note(panels: Sequence[Panel]) -> str:
     sizes = list(dict.fromkeys(map(cell_size, grids)))
     if all(grid.exact for grid in grids):
         return "A cell is one sample at one step."
-    if len(sizes) > 3:
+    if len(sizes) > 2:
         return "Cells differ in size from panel to panel; every draw is counted."
-    return f"A cell is {' or '.join(sizes)}; every draw is counted."
+    return f"A cell is {', or '.join(sizes)}; every draw is counted."
 
 
 def window_notes(panels: Sequence[Panel], size: int | None) -> list[str]:

@@ -143,7 +143,7 @@ class Card {
           : named(mix.bins, row, "class", "classes");
       const count = `${number(mix.counts[row][column])} of ${counted(layers[0].draws[column], "draw")}`;
       const distinct = `classes in a batch: ${number(mix.mean[column])}, ideal ${number(mix.ideal)}`;
-      return `${which} · ${named(steps, column, "step")}\n${count}\n${distinct}`;
+      return `${which}\n${named(steps, column, "step")}\n${count}\n${distinct}`;
     };
     const values = enrichment(mix.counts, mix.members, totals.members, layers[0].draws);
     const plot = this.plot("classes", { title, values, describe, rows: mix.bins, rowName: "class" });
@@ -152,7 +152,7 @@ class Card {
 
   cell(row, column, value) {
     const { samples, steps, sharedByStreams, sharedByWorkers } = this.stream;
-    const lines = [`${named(samples, row, "sample")} · ${named(steps, column, "step")}`, value];
+    const lines = [named(samples, row, "sample"), named(steps, column, "step"), value];
     const runs = this.data.classRuns;
     const run = runs ? runs.edges.findLastIndex((start) => start <= edge(samples, row)) : -1;
     if (run >= 0 && runs.edges[run + 1] >= edge(samples, row + 1)) lines.push(`class ${runs.names[run]}`);
@@ -212,7 +212,7 @@ class Card {
     const rows = [...counts.keys()].filter((row) => counts[row]);
     const heading = make("b", "", {}, named(steps, column, "Step"));
     let drawn = rows
-      .map((row) => span(samples, row) + (counts[row] > 1 ? ` ×${number(counts[row])}` : ""))
+      .map((row) => span(samples, row) + (counts[row] > 1 ? `\u00a0×${number(counts[row])}` : ""))
       .join(", ");
     if (samples.width > 1 && rows.length) {
       const range = `${number(edge(samples, rows[0]))}–${number(edge(samples, rows.at(-1) + 1) - 1)}`;

@@ -122,7 +122,7 @@ def _verdict(evaluation: Evaluation) -> str:
 
 def _card(index: int, evaluation: Evaluation) -> str:
     facts = [*phrases.source_facts(evaluation), phrases.counted(evaluation.header.trials, "trial")]
-    several = len(evaluation.streams) > 1
+    several = len(evaluation.chains) > 1
     chains = "".join(_chain(name if several else "", chain) for name, chain in evaluation.chains.items())
     return f"""<section class="card" id="recipe-{index}" aria-labelledby="name-{index}">
 <div>
@@ -132,8 +132,7 @@ def _card(index: int, evaluation: Evaluation) -> str:
 {chains}
 </div>
 <div class="controls"></div>
-<div class="plots"></div>
-<div class="findings">{_findings(evaluation)}</div>
+<div><div class="plots"></div><div class="findings">{_findings(evaluation)}</div></div>
 </section>
 """
 

@@ -12,7 +12,7 @@ function make(tag, className = "", style = {}, ...children) {
 }
 
 const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, noun) => `${number(count)} ${noun}${number(count) === "1" ? "" : "s"}`;
 const percent = (share) => `${100 * share}%`;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const sum = (values) => values.reduce((total, value) => total + value, 0);

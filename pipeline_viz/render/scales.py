@@ -69,7 +69,8 @@ class Scale:
             labels = [f"{label}×" for label in short_numbers(values)]
             labels[0] = f"≤{labels[0]}"
         else:
-            values = [0, self.high] if self.high % 2 else [0, self.high / 2, self.high]
+            top = math.floor(self.high)
+            values = [0, top] if top % 2 else [0, top // 2, top]
             labels = short_numbers(values)
         stride = -(-len(values) // 4)
         return list(zip(self.place(np.array(values)).tolist(), labels, strict=True))[::stride]
@@ -92,7 +93,7 @@ def footprint_values(scale: Scale, grid: StreamGrid, layer: Layer) -> Floats | I
 
 
 def cumulative_scale(cells: Sequence[Cells]) -> Scale:
-    most = max(1, *(math.ceil(grid.times_seen(layer).max(initial=0)) for grid, layer in cells))
+    most = max(1.0, *(float(grid.times_seen(layer).max(initial=0)) for grid, layer in cells))
     if any(grid.samples.width > 1 for grid, _ in cells):
         return Scale("linear", "Times seen so far, mean of a cell", most)
     return Scale("levels" if most <= _MAX_DISCRETE else "linear", "Times seen so far", most)

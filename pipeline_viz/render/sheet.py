@@ -145,7 +145,9 @@ class Sheet:
     def axes(self, box: Box, fill: str) -> Axes:
         axes = self._figure.add_axes((0, 0, 1, 1), facecolor=fill, autoscale_on=False)
         for spine in axes.spines.values():
-            spine.set(color=self.theme.frame, linewidth=0.5, zorder=-1)  # never over the outermost cells
+            spine.set(color=self.theme.frame, linewidth=0.5)
+        for border in (*axes.spines.values(), axes.xaxis, axes.yaxis):
+            border.set_zorder(-1)  # never over the outermost cells
         axes.tick_params(
             length=3, width=0.5, pad=2, labelsize=FINE, color=self.theme.muted, labelcolor=self.theme.muted
         )

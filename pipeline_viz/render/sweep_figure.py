@@ -51,6 +51,7 @@ class SweepFigure:
                 )
         y += -(-len(names) // columns) * (_HEIGHT + 66)
         notes = [f"Each point is the mean of {phrases.counted(sweep.trials, 'trial')}.", *self._rule_notes()]
+        notes += sweep.notes
         return sheet.finish(y + 2, notes, phrases.provenance([(sweep.engine, sweep.seed)]))
 
     def _verdict(self) -> list[str]:
@@ -58,10 +59,10 @@ class SweepFigure:
         memory = {point.value: f" ({phrases.byte_size(point.memory or 0)})" for point in self.costed}
         own = f"The recipe has {sweep.current:,}{memory.get(sweep.current, '')}."
         if (clean := sweep.smallest_clean) is None:
-            sentences = [f"Every {sweep.argument} that was tried raises a finding. {own}"]
+            sentences = [f"Every {sweep.argument} that was tried raises a warning. {own}"]
         else:
             sentences = [
-                f"The smallest {sweep.argument} with no finding is {clean:,}{memory.get(clean, '')}. {own}"
+                f"The smallest {sweep.argument} with no warning is {clean:,}{memory.get(clean, '')}. {own}"
             ]
         if sweep.memory_limit is not None and sweep.best_fit:
             best = ", ".join(f"{name} {value:,}" for name, value in sweep.best_fit.items())
@@ -71,8 +72,8 @@ class SweepFigure:
 
     def _legend(self, y: float) -> float:
         legend, theme, sweep = Legend(self.sheet, y), self.theme, self.sweep
-        legend.dot(theme.line, _CLEAN, "no finding")
-        legend.dot(theme.warning, _FAULTY, "a finding")
+        legend.dot(theme.line, _CLEAN, "no warning")
+        legend.dot(theme.warning, _FAULTY, "a warning or error")
         if sweep.trials > 1:
             legend.patch([theme.band], "lowest to highest trial")
         legend.level(theme.muted, "ideal", dashed=True)

@@ -48,7 +48,7 @@ THEMES = {
         class_bands=("#a8791c", "#ecd9a8"),
         file_bands=("#6b7684", "#d5dae0"),
         ramp=("#d9eed3", "#8fd0c0", "#45a5bd", "#2a6db0", "#233c83", "#131a45"),
-        repeats=("#24508f", "#ee8a00", "#a3143c", "#56b4e9", "#000000"),
+        repeats=("#24508f", "#ee8a00", "#00a070", "#8fd0f5", "#000000"),
     ),
     "dark": Theme(
         paper="#0d1117",
@@ -66,7 +66,7 @@ THEMES = {
         class_bands=("#d9ae52", "#5a4619"),
         file_bands=("#9aa5b1", "#39424e"),
         ramp=("#263166", "#2a589e", "#2f8ab8", "#52b9bb", "#a2dfc0", "#f0f9d8"),
-        repeats=("#5fb0e8", "#ffb02e", "#e0457b", "#2a66c0", "#ffffff"),
+        repeats=("#5fb0e8", "#ffb02e", "#ffffff", "#2a66c0", "#c0500a"),
     ),
 }
 
