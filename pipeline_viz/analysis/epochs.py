@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline_viz.analysis.makeup import class_counts
-from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.compiled import Kernel
 from pipeline_viz.traces import TRAIN, Chunk, EpochEnd, Header, Population, StreamInfo
 
@@ -103,6 +103,7 @@ class Epochs:
         self._state = np.zeros((header.workers, 2), np.int64)
         audited = header.workers > 1 or info.name != TRAIN
         self._owner = np.zeros(header.facts.size, np.int32) if audited else None
+        self.last_read: Bools | None = None  # the samples of the last evaluation
 
     def _quota(self) -> int:
         """Each worker's draws that surely fall in one pass. In the next, a sample may rightly move."""
@@ -115,9 +116,8 @@ class Epochs:
 
     def add(self, chunk: Chunk) -> None:
         epoch, summary = self._current, self.summary
-        epoch.fingerprint = zlib.crc32(
-            chunk.samples[: max(0, _FINGERPRINT_DRAWS - epoch.draws)], epoch.fingerprint
-        )
+        opening = chunk.samples[: max(0, _FINGERPRINT_DRAWS - epoch.draws)]
+        epoch.fingerprint = zlib.crc32(opening.data, epoch.fingerprint)
         if self._owner is not None:
             arguments = chunk.samples, chunk.sizes, chunk.workers, self._quota(), self._owner, self._state
             distinct, shared, backwards = audit.sized(len(chunk.samples))(*arguments)
@@ -158,5 +158,6 @@ class Epochs:
         summary.fingerprint = hash((summary.fingerprint, epoch.fingerprint))
         self._previous, self._current = epoch, Epoch(end.epoch + 1)
         if self._owner is not None and epoch.draws:
+            self.last_read = None if self._info.name == TRAIN else self._owner != _UNREAD
             self._owner[:] = _UNREAD
             self._state[:] = 0

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from pipeline_viz.sources.facts import Facts
-from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.compiled import Kernel
 from pipeline_viz.traces import Population
 
@@ -67,40 +67,69 @@ def class_counts(facts: Facts, labels: Ints) -> Ints:
 
 
 class Makeup:
-    """Means over the batches of a pass. A batch of one has no make-up."""
+    """Means over the batches of a pass. A batch of one has no make-up.
+
+    Ids are ranks in the population or, once a subset has moved, among the samples of the pass.
+    That is only known at its end, so the draws of a subset wait until then.
+    """
 
     def __init__(self, facts: Facts, population: Population) -> None:
-        self._labels = facts.labels
+        self._facts = facts
+        self._members = population.members
+        self._usual = _Ranking(facts, population.members)
+        self._waiting: list[tuple[Ints, Ints]] = []
         self._counts = np.zeros(len(facts.class_names) + 1, np.int64)
-        self._ranks = None if population.members is None else np.cumsum(population.members, dtype=np.int32)
-        self._uniform_variance = population.size * (population.size + 1) / 12
         self._variances = self._entropies = 0.0
         self._sizes: Counter[int] = Counter()
-        self._ideals: dict[int, float] = {}
-        if facts.labels is not None:
-            members = facts.labels if population.members is None else facts.labels[population.members]
-            self._class_counts = class_counts(facts, members)
 
     def add(self, samples: Ints, sizes: Ints) -> None:
-        ids = samples if self._ranks is None else self._ranks.take(samples)
-        self._variances += sum_variances.sized(len(ids))(ids, sizes)
-        if self._labels is not None:
-            self._entropies += sum_entropies.sized(len(ids))(self._labels.take(samples), sizes, self._counts)
+        if self._members is None:
+            self._variances += sum_variances.sized(len(samples))(samples, sizes)
+        else:
+            self._waiting.append((samples, sizes))
+        if (labels := self._facts.labels) is not None:
+            self._entropies += sum_entropies.sized(len(samples))(labels.take(samples), sizes, self._counts)
         self._sizes.update(sizes[sizes > 1].tolist())
 
     def close(self) -> dict[str, float]:
+        ranking = self._ranking()
+        for samples, sizes in self._waiting:
+            self._variances += sum_variances.sized(len(samples))(ranking.ranks.take(samples), sizes)
         values: dict[str, float] = {}
         if batches := self._sizes.total():
-            values = {"batches": batches, "batch_spread": self._variances / batches / self._uniform_variance}
-            if self._labels is not None:
-                values["label_entropy"] = max(0.0, self._entropies / batches)
-                values["ideal_entropy"] = (
-                    sum(self._ideal(s) * count for s, count in self._sizes.items()) / batches
-                )
-        self._variances, self._entropies, self._sizes = 0.0, 0.0, Counter()
+            values = {"batches": batches, "batch_spread": self._variances / batches / ranking.variance}
+            if self._facts.labels is not None:
+                ideal = sum(ranking.ideal_entropy(size) * count for size, count in self._sizes.items())
+                values |= {
+                    "label_entropy": max(0.0, self._entropies / batches),
+                    "ideal_entropy": ideal / batches,
+                }
+        self._variances, self._entropies, self._sizes, self._waiting = 0.0, 0.0, Counter(), []
         return values
 
-    def _ideal(self, size: int) -> float:
+    def _ranking(self) -> "_Ranking":
+        if self._members is None or all(self._members.take(samples).all() for samples, _ in self._waiting):
+            return self._usual
+        drawn = np.zeros_like(self._members)
+        for samples, _ in self._waiting:
+            drawn[samples] = True
+        return _Ranking(self._facts, drawn)
+
+
+class _Ranking:
+    """A set of samples, and what a uniform shuffle of it would give. No `members` means the whole source."""
+
+    def __init__(self, facts: Facts, members: Bools | None) -> None:
+        self.ranks = np.cumsum([] if members is None else members, dtype=np.int32)
+        n = facts.size if members is None else int(self.ranks[-1])
+        self.variance = n * (n + 1) / 12
+        self._ideals: dict[int, float] = {}
+        if facts.labels is not None:
+            self._class_counts = class_counts(
+                facts, facts.labels if members is None else facts.labels[members]
+            )
+
+    def ideal_entropy(self, size: int) -> float:
         if size not in self._ideals:
             self._ideals[size] = expected_entropy(self._class_counts, size)
         return self._ideals[size]

@@ -21,7 +21,8 @@ class Measurement:
     epochs: EpochSummary
     seen: int  # distinct samples in the whole trial
     seen_by_class: Ints | None
-    also_trained_on: int  # of an evaluation stream's samples
+    also_trained_on: int  # of the `scored` samples of an evaluation stream
+    scored: int  # by its last evaluation or, if none of those is trained on, by all of them
 
 
 class _Stream:
@@ -74,11 +75,15 @@ class Tally:
         if stream.batches is not None:
             means.sums.update(stream.batches.means.sums)
             means.counts.update(stream.batches.means.counts)
+        scored = stream.epochs.last_read
+        if trained is None or scored is None or not (scored & trained).any():
+            scored = seen
         return Measurement(
             stream.population,
             means,
             stream.epochs.summary,
             int(np.count_nonzero(seen)),
             None if labels is None else class_counts(self._facts, labels[seen]),
-            0 if trained is None else int(np.count_nonzero(seen & trained)),
+            0 if trained is None else int(np.count_nonzero(scored & trained)),
+            int(np.count_nonzero(scored)),
         )

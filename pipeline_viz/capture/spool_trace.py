@@ -42,7 +42,9 @@ class SpooledTrace:
         self._first_readings = self._readings(0)
         streams = tuple(map(self._stream_info, self._trials[0]))
         draws = sum(spool.length(lane) for epochs in self._trials[0].values() for x in epochs for lane in x)
-        self.header = Header(facts, streams, len(self._workers), len(self._trials), draws)
+        self.header = Header(
+            facts, streams, len(self._workers), len(self._trials), draws, numbering.size_is_known
+        )
 
     def populations(self, trial: int) -> Mapping[str, Population]:
         found = self._readings(trial) if trial else self._first_readings

@@ -51,8 +51,9 @@ def show(
     from pipeline_viz.recipe import library
     from pipeline_viz.recipe.model import Origin
     from pipeline_viz.recipe.parse import parse
+    from pipeline_viz.render.image import FORMATS
     from pipeline_viz.workflows import prepare
-    from pipeline_viz.workflows.figures import FORMATS, read_provenance
+    from pipeline_viz.workflows.figures import read_provenance
     from pipeline_viz.workflows.options import Options
 
     if Path(recipe).suffix.lower()[1:] in FORMATS:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -35,6 +35,7 @@ class Stream:
     trials: Sequence[Measurement]
     recipe_plan: Plan | None = None  # a log has no ops
     holdings: Holdings | None = None
+    siblings: Mapping[str, "Stream"] = field(default_factory=dict)  # every stream of the same run
     own_epochs: int | None = None  # the recipe's, where this run went further
 
     @property

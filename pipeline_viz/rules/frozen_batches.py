@@ -15,7 +15,7 @@ _KEPT = Gauge("share of batch mates kept", lambda s: s.mean("mates_kept"))
 def _detect(stream: Stream) -> Verdict | None:
     kept, size, share = stream.mean("mates_kept"), stream.info.batch_size, stream.n // stream.header.workers
     by_chance = (size - 1) / max(1, share - 1)
-    if by_chance > 0.7 or kept < by_chance + _MATTERS * (1 - by_chance):
+    if 2 * size > share or kept < by_chance + _MATTERS * (1 - by_chance):
         return None
     shuffles = stream.shuffles()
     # With no shuffle, or one that hardly moves a sample, it is the shuffle that is at fault.

@@ -74,6 +74,8 @@ def _has(need: Need, stream: Stream) -> bool:
             return True
         case "ops":
             return False
+        case "the loop's steps":
+            return stream.info.steps_per_epoch is not None
         case "size":
             return stream.header.size_is_known
         case "workers":
@@ -92,5 +94,6 @@ def not_checked(own: Evidence) -> dict[str, str]:
     for rule in RULES.values():
         gaps = [[need for need in rule.needs if not _has(need, stream)] for stream in own.values()]
         if all(gaps):
-            lacking[rule.name] = "needs " + " and ".join(min(gaps, key=len))
+            fewest = min(gaps, key=len)
+            lacking[rule.name] = "needs " + " and ".join(fewest)
     return lacking

@@ -8,7 +8,13 @@ from pipeline_viz.rules.rule import Gauge, Rule, Verdict
 
 
 def _held(stream: Stream) -> int:
-    return stream.holdings.with_remainders if stream.holdings else stream.n
+    if stream.holdings:
+        return stream.holdings.with_remainders
+    # In a log, less than a batch is left of the source, and only this stream has no short last batch.
+    unread = stream.header.facts.size - sum(each.first.seen for each in stream.siblings.values())
+    whole = [each for each in stream.siblings.values() if each.epochs.first.draws % each.info.batch_size == 0]
+    dropped = stream.header.size_is_known and 0 < unread < stream.step_size and whole == [stream]
+    return stream.n + unread * dropped
 
 
 def _dropped(stream: Stream) -> int:

@@ -7,6 +7,7 @@ from pipeline_viz.analysis.makeup import class_counts
 from pipeline_viz.analysis.measure import Measurement
 from pipeline_viz.plan.graph import kept_classes
 from pipeline_viz.recipe import model as m
+from pipeline_viz.recipe.edit import Slot, before
 from pipeline_viz.rules import edits, weak_shuffle
 from pipeline_viz.rules.edits import Edit
 from pipeline_viz.rules.evidence import BEYOND_CHANCE, Stream
@@ -82,12 +83,12 @@ def _edits(stream: Stream) -> Iterator[Edit]:
     if not selections:
         yield from weak_shuffle.RULE.edits(stream)
         return
-    slot, spec = edits.before(stream.written(selections[0])), stream.plan.recipe.spec
+    slot, spec = before(stream.written(selections[0])), stream.plan.recipe.spec
     if slot.chain[0] == "streams" and len(spec.streams) > 1:
-        slot = edits.Slot(("ops",), len(spec.ops))
-    batches = [edits.before(op) for op in spec.ops if isinstance(op, m.Batch)]
+        slot = Slot(("ops",), len(spec.ops))
+    batches = [before(op) for op in spec.ops if isinstance(op, m.Batch)]
     once = m.Shuffle(buffer_size=edits.EVERYTHING, seed=1, reshuffle_each_iteration=False)
-    yield edits.insert(once, min(slot, *batches, slot))
+    yield edits.insert(once, min([slot, *batches]))
 
 
 RULE = Rule(

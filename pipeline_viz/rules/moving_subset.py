@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from pipeline_viz.plan.graph import Node
 from pipeline_viz.recipe import model as m
+from pipeline_viz.recipe.edit import after
 from pipeline_viz.rules import edits
 from pipeline_viz.rules.edits import Edit
 from pipeline_viz.rules.evidence import Stream
@@ -36,7 +37,7 @@ def _edits(stream: Stream) -> Iterator[Edit]:
     yield from edits.freeze(stream.choosers(), stream)
     for node in stream.selections():
         selection = stream.written(node)
-        yield edits.insert(m.Cache(), edits.after(selection))
+        yield edits.insert(m.Cache(), after(selection))
         for each in node.upstream(m.Shuffle, m.Repeat):
             if not each.extent.files:
                 yield edits.move_before(selection, stream.written(each))

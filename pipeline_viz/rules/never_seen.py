@@ -49,7 +49,8 @@ def _detect(stream: Stream) -> Verdict | None:
 
 def _edits(stream: Stream) -> Iterator[Edit]:
     if stream.info.steps_per_epoch:
-        yield edits.set_loop(iterator="continue")
+        yield (carry_on := edits.set_loop(iterator="continue"))
+        yield from (edits.together([carry_on, each]) for each in weak_shuffle.RULE.edits(stream))
     yield from weak_shuffle.RULE.edits(stream)
 
 

@@ -9,7 +9,9 @@ from pipeline_viz.recipe.model import Site
 from pipeline_viz.rules.edits import Edit
 from pipeline_viz.rules.evidence import Stream
 
-Need = Literal["ops", "labels", "size", "workers", "an evaluation stream", "a second pass", "batches"]
+Need = Literal[
+    "ops", "the loop's steps", "labels", "size", "workers", "an evaluation stream", "a second pass", "batches"
+]
 
 
 @dataclass(frozen=True)

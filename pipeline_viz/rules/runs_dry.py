@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pipeline_viz.analysis.epochs import BranchSpan
 from pipeline_viz.plan.graph import branch_shares
 from pipeline_viz.recipe import model as m
+from pipeline_viz.recipe.edit import Slot
 from pipeline_viz.rules import edits
 from pipeline_viz.rules.edits import Edit
 from pipeline_viz.rules.evidence import BEYOND_CHANCE, Stream
@@ -72,7 +73,7 @@ def _edits(stream: Stream) -> Iterator[Edit]:
             nested = (*op.site.address, op.name, "datasets", name)
             chain = nested if nested in stream.plan.recipe.sites else (*nested[:-2], name)
             if not branch.extent.endless:
-                changes.append(edits.insert(m.Repeat(), edits.Slot(chain, len(ops))))
+                changes.append(edits.insert(m.Repeat(), Slot(chain, len(ops))))
         yield edits.together(changes)
     if not steps:
         yield edits.set_loop(iterator="fresh")
@@ -104,6 +105,6 @@ loop: {epochs: 3, steps_per_epoch: 10, iterator: continue}
 """,
     detect=_detect,
     edits=_edits,
-    needs=("ops",),
+    needs=("the loop's steps",),
     explains=("never-seen", "miscounted-eval", "blurred-epochs"),
 )

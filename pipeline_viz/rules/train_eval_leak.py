@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import islice
 
 from pipeline_viz.recipe import model as m
 from pipeline_viz.recipe.edit import Slot
@@ -17,7 +18,7 @@ def _detect(stream: Stream) -> Verdict | None:
     trial = max(stream.trials, key=lambda each: each.also_trained_on)
     if not trial.also_trained_on:
         return None
-    message = f"{trial.also_trained_on:,} of the {trial.seen:,} samples that {stream.name} scores are also trained on."
+    message = f"{trial.also_trained_on:,} of {trial.scored:,} {stream.name} samples are also trained on."
     choosers = stream.choosers()
     changing = [node for node in choosers if reshuffles(node)]
     if changing:
@@ -29,7 +30,12 @@ def _detect(stream: Stream) -> Verdict | None:
 def _edits(stream: Stream) -> Iterator[Edit]:
     training = stream.plan.streams[TRAIN]
     splits = [*stream.selections(), *training.upstream(m.Take, m.Skip)]
-    yield from edits.freeze(dict.fromkeys(each for node in splits for each in stream.shuffles(node)), stream)
+    choosers = dict.fromkeys(each for node in splits for each in stream.shuffles(node))
+    for frozen in edits.freeze(choosers, stream):
+        yield frozen
+        # That keeps the split random, but training then needs a shuffle of its own.
+        own_shuffles = edits.added_shuffles(stream.siblings[TRAIN])
+        yield from (edits.together([frozen, each]) for each in islice(own_shuffles, 4))
     for mix in stream.ops(m.Mix):
         if mix.seed is None:
             yield edits.set_arguments(mix, seed=1)

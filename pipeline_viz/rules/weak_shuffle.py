@@ -13,6 +13,7 @@ MOST_CORRELATION = 0.2
 LEAST_ENTROPY = 0.9  # of the ideal
 LEAST_SPREAD = 0.7
 MOST_RISING = 0.75
+_CORRELATION_SIGMAS = 3.8  # its variance is exact and its tails are light, so it needs less margin
 _MOST_OPEN_FILES = 1024
 
 Sign = tuple[str, Gauge]
@@ -22,13 +23,15 @@ def _gauge(name: str, label: str | None = None) -> Gauge:
     return Gauge(label or name, lambda stream: stream.mean(name))
 
 
-def _beyond_chance(stream: Stream, deviation: float, variance_in_a_pass: float) -> bool:
+def _beyond_chance(
+    stream: Stream, deviation: float, variance_in_a_pass: float, sigmas: float = BEYOND_CHANCE_SIGMAS
+) -> bool:
     """Passes that resemble each other are worth less than independent ones."""
     alike = max(
         0, stream.mean("epoch_correlation"), stream.mean("mates_kept") if stream.n > stream.step_size else 0
     )
     passes = len(stream.distinct_trials) * (1 + (stream.passes - 1) * (1 - alike))
-    return deviation > BEYOND_CHANCE_SIGMAS * math.sqrt(variance_in_a_pass / passes)
+    return deviation > sigmas * math.sqrt(variance_in_a_pass / passes)
 
 
 def _independent_samples(stream: Stream) -> float:
@@ -39,12 +42,13 @@ def _independent_samples(stream: Stream) -> float:
 def _follows_storage(stream: Stream) -> Sign | None:
     correlation, count = stream.mean("order_correlation"), _independent_samples(stream)
     exactly = correlation > 0.999 and math.lgamma(count + 1) > BEYOND_CHANCE
-    if (
-        correlation > MOST_CORRELATION
-        and count > 1
-        and (exactly or _beyond_chance(stream, correlation, 1 / (count - 1)))
-    ):
-        message = f"The order follows storage order: their correlation is {correlation:.2f}, where a full shuffle gives 0."
+    # Within a step the workers come in order, and so do the shards that they hold.
+    excess = correlation - (stream.header.workers > 1) * stream.info.batch_size / max(1, count)
+    beyond_chance = count > 1 and _beyond_chance(stream, excess, 1 / (count - 1), _CORRELATION_SIGMAS)
+    if exactly or (excess > MOST_CORRELATION and beyond_chance):
+        message = (
+            f"The draws have a correlation of {correlation:.2f} with storage order; a full shuffle gives 0."
+        )
         return message, _gauge("order_correlation")
     return None
 
@@ -106,9 +110,8 @@ def _detect(stream: Stream) -> Verdict | None:
     )
     shuffles = stream.shuffles()
     if stream.has_ops and not shuffles:
-        correlation = stream.mean("order_correlation")
         message, gauge = sign or (
-            f"Its correlation with storage order is {correlation:.2f}.",
+            f"Every pass reads it in one fixed order.",
             _gauge("order_correlation"),
         )
         return Verdict(

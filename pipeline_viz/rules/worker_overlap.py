@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from pipeline_viz.recipe import model as m
+from pipeline_viz.recipe.edit import after
 from pipeline_viz.recipe.values import Seed
 from pipeline_viz.rules import edits
 from pipeline_viz.rules.edits import Edit
@@ -50,7 +51,7 @@ def _edits(stream: Stream) -> Iterator[Edit]:
             yield edits.together([edits.set_arguments(op, seed=_common_seed(stream, op)) for op in shuffles])
             yield from edits.freeze(stream.shuffles(node), stream)
         if isinstance(shard, m.Shard) and (shard.index is not None or shard.num_shards):
-            yield edits.together([edits.insert(m.Shard(), edits.after(shard)), edits.remove(shard)])
+            yield edits.together([edits.insert(m.Shard(), after(shard)), edits.remove(shard)])
     if not any(map(stream.splits_workers, shards)):
         selecting = (m.Take, m.Skip)
         for past in ((m.ListFiles, *selecting), (m.Interleave, m.Filter, *selecting), (m.Interleave,)):

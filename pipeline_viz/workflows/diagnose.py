@@ -45,11 +45,11 @@ def diagnose(plan: Plan, seed: int, trials: int) -> Diagnosis:
 def conclude(
     plan: Plan | None, header: Header, measurements: Mapping[str, Sequence[Measurement]], seed: int
 ) -> Diagnosis:
-    own = {}
+    own: dict[str, Stream] = {}
     for info in header.streams:
         trials = measurements[info.name]
-        holdings = plan and _holdings(plan, info.name, seed, trials[0].population)
-        own[info.name] = Stream(info, header, trials, plan, holdings)
+        holdings = _holdings(plan, info.name, seed, trials[0].population) if plan else None
+        own[info.name] = Stream(info, header, trials, plan, holdings, own)
     further = _look_further(plan, own, seed, header.trials) if plan else {}
     faults = judge.find_faults(own, further)
     return Diagnosis(
@@ -76,12 +76,12 @@ def _look_further(plan: Plan, own: Evidence, seed: int, trials: int) -> Evidence
         return {}
     simulation = Simulation(longer, fastest_engine(plan), "cpu", seed, trials_needed(longer, max(4, trials)))
     measurements, _ = observe(simulation, f"{plan.recipe.name}, further")
-    return {
-        info.name: Stream(
-            info, simulation.header, measurements[info.name], longer, own[info.name].holdings, epochs
-        )
-        for info in simulation.header.streams
-    }
+    header = simulation.header
+    further: dict[str, Stream] = {}
+    for info in header.streams:
+        holdings = own[info.name].holdings
+        further[info.name] = Stream(info, header, measurements[info.name], longer, holdings, further, epochs)
+    return further
 
 
 def _epochs_wanted(stream: Stream, epochs: int) -> int:

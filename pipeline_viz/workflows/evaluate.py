@@ -39,7 +39,7 @@ def evaluate(
     measurements, grids = observe(trace, name, zoom)
     diagnosis = conclude(plan, header, measurements, options.seed)
     budget = _FIX_WORK_BESIDE_FIGURES if zoom else math.inf
-    repair = plan and Repair(plan, diagnosis, options.seed, max(header.trials, DRAWN_TRIALS), budget)
+    repair = Repair(plan, diagnosis, options.seed, max(header.trials, DRAWN_TRIALS), budget) if plan else None
     findings = [_finding(fault, repair) for fault in diagnosis.reported]
     spec = plan.recipe.spec if plan else None
     chains = (
@@ -75,5 +75,5 @@ def _finding(fault: Fault, repair: Repair | None) -> Finding:
     outcome = repair.fix(fault) if repair else None
     fix, no_fix = (outcome, None) if isinstance(outcome, Fix) else (None, outcome)
     return Finding(
-        fault.rule.name, fault.rule.severity, stream.name, site and site.line, message, fix, no_fix
+        fault.rule.name, fault.rule.severity, stream.name, site.line if site else None, message, fix, no_fix
     )

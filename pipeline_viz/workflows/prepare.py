@@ -19,7 +19,6 @@ from pipeline_viz.support.errors import InputError, unknown
 from pipeline_viz.traces import Trace
 from pipeline_viz.workflows.options import Options
 
-LOG_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".npy")
 SMALL_JOB_DRAWS = 200_000  # over all trials
 
 
@@ -44,13 +43,21 @@ def prepare(
     if isinstance(subject, Recipe):
         return plan_of(overridden(subject, options))
     path = folder / subject
-    if path.suffix.lower() not in LOG_SUFFIXES:
+    if not _is_log(path):
         return plan_of(overridden(library.load(subject, folder), options))
     if options.repeat is not None:
         raise InputError("--repeat changes a recipe, and this is a log", path)
     from pipeline_viz.capture.log import read_log
 
     return Recording(path.stem, str(path), read_log(path, size=options.size, batch_size=options.batch_size))
+
+
+def _is_log(path: Path) -> bool:
+    if path.suffix.lower() in ("", *library.SUFFIXES):  # spares a recipe the readers' imports
+        return False
+    from pipeline_viz.capture.log import LOG_SUFFIXES
+
+    return path.suffix.lower() in LOG_SUFFIXES
 
 
 def with_distinct_names(subjects: Sequence[Subject]) -> list[Subject]:

@@ -21,7 +21,12 @@ from pipeline_viz.workflows.observe import observe
 from pipeline_viz.workflows.options import Options
 from pipeline_viz.workflows.prepare import plan_of, simulate
 
-ARGUMENTS = ("buffer_size", "cycle_length", "files", "batch_size")
+_OP_OF: dict[str, type[m.BaseOp]] = {
+    "buffer_size": m.Shuffle,
+    "cycle_length": m.Interleave,
+    "files": m.Interleave,
+    "batch_size": m.Batch,
+}
 OPEN_FILE_BYTES = 256 * 1024  # TFRecordDataset's default read buffer
 _RUNGS = 9
 _RESOLUTION = 1.05
@@ -100,10 +105,10 @@ def sweep(
 
 def _argument(word: str) -> str:
     word = word.lower().replace("-", "_")
-    for argument in ARGUMENTS:
+    for argument in _OP_OF:
         if word in (argument, argument.split("_")[0]):
             return argument
-    raise InputError(unknown("argument", word, ARGUMENTS))
+    raise InputError(unknown("argument", word, _OP_OF))
 
 
 def _rounded(value: float) -> int:
@@ -127,7 +132,7 @@ class _Sweeper:
 
     def node(self, argument: str) -> Node:
         """The last op of the stream that has the argument."""
-        kind = {"buffer_size": m.Shuffle, "batch_size": m.Batch}.get(argument, m.Interleave)
+        kind = _OP_OF[argument]
         nodes = [node for node in self.plan.streams[self.stream].upstream(kind) if not node.extent.files]
         if not nodes:
             cause = f"{self.stream} has no {kind.name} op, so there is no {argument} to vary"

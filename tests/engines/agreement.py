@@ -25,12 +25,18 @@ def everything(simulation):
 
 
 def compare_engines(text, seed=0):
-    replay = simulate(text, "replay", seed)
+    try:
+        replay = simulate(text, "replay", seed)
+    except InputError:
+        return "refused"
     try:
         expected = everything(replay)
     except InputError:  # it would hang or fail in TensorFlow, so neither engine runs it
         return "invalid"
-    same = everything(simulate(text, "tensorflow", seed)) == expected
+    try:
+        same = everything(simulate(text, "tensorflow", seed)) == expected
+    except InputError:
+        same = False
     if any("race" in note for note in replay.notes):
         return "race, yet equal" if same else "race"
     return "equal" if same else "differ"

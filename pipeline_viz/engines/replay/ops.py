@@ -12,7 +12,7 @@ from pipeline_viz.recipe import model as m
 
 
 def open_node(node: Node, scope: Scope) -> Iterator:
-    node = _past_no_ops(node, scope)
+    node = past_no_ops(node, scope.plan.workers)
     op = node.op
     match op:
         case None:
@@ -24,7 +24,7 @@ def open_node(node: Node, scope: Scope) -> Iterator:
         case m.Shuffle():
             return Shuffle(node, scope, open_node)
         case m.Repeat():
-            before = _past_no_ops(node.input, scope)
+            before = past_no_ops(node.input, scope.plan.workers)
             if node.amount == 0:
                 return stages.Stored(node, scope)
             if isinstance(before.op, m.Shuffle):
@@ -70,26 +70,26 @@ def _opener_for(reader: Node) -> Opener:
 
     def open_input(node: Node, scope: Scope) -> Iterator:
         iterator = open_node(node, scope)
-        return stages.Background(iterator, depth) if depth and node is reader.input else iterator
+        return stages.Background(node, iterator, depth) if depth and node is reader.input else iterator
 
     return open_input
 
 
-def _past_no_ops(node: Node, scope: Scope) -> Node:
+def past_no_ops(node: Node, workers: int) -> Node:
     """TensorFlow removes ops that do nothing, which can bring a shuffle and a repeat together."""
     match node.op:
         case m.Take() if node.amount < 0:
             pass
-        case m.Skip() | m.Prefetch() if node.amount == 0:
+        case m.Skip() if node.amount == 0:
             pass
         case m.Repeat() if node.amount == 1:
             pass
-        case m.Shard() if shard_of(node.op, scope.plan.workers, 0)[0] == 1:
+        case m.Shard() if shard_of(node.op, workers, 0)[0] == 1:
             pass
         case m.Concatenate() if len(node.inputs) == 1:
             pass
         case m.Mix() if len(live := live_branches(node.op)) == 1:
-            return _past_no_ops(node.inputs[live[0]], scope)
+            return past_no_ops(node.inputs[live[0]], workers)
         case _:
             return node
-    return _past_no_ops(node.input, scope)
+    return past_no_ops(node.input, workers)

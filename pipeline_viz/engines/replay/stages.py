@@ -41,8 +41,8 @@ class Stored(Iterator):
 class Background(Iterator):
     """Stands where TensorFlow reads ahead. It reads no further itself, but notes what that could change."""
 
-    def __init__(self, source: Iterator, depth: int) -> None:
-        super().__init__(source.node, source.scope)
+    def __init__(self, node: Node, source: Iterator, depth: int) -> None:
+        super().__init__(node, source.scope)
         self.inputs = [source]
         self.depth = depth
 
@@ -123,13 +123,15 @@ class Batch(Stage):
         block = self.input.pull(count * size, quiet)
         whole, rest = divmod(len(block), size)
         lengths = np.full(whole, size, np.int64)
+        # Fused with a map, batch fills in a remainder before it drops it.
+        filled = block if isinstance(self.node.input.op, m.Map) and not quiet else None
         if rest and (quiet or self.drop_remainder):
             block, remainder = block.split(whole * size)
             if quiet:
                 self.input.put_back(remainder)
         elif rest:
             lengths = np.append(lengths, rest)
-        if block.levels and self.scope.run.strict and not _rectangular(block, size):
+        if block.levels and self.scope.run.strict and not _rectangular(filled or block, size):
             if quiet:
                 self.input.put_back(block)
                 return None

@@ -1,0 +1,28 @@
+"""How often check warns about a recipe that has nothing wrong.
+
+python -m benchmarks.false_alarms [RECIPES] [FIRST] [LARGEST_SIZE]
+"""
+
+import random
+import sys
+
+import pipeline_viz as pv
+from tests.rules.sound import sound_recipe
+
+
+def main(count: int = 3000, first: int = 0, largest: int = 10**6) -> int:
+    alarms = 0
+    for number in range(first, first + count):
+        text = sound_recipe(random.Random(number), largest)
+        found = [
+            each for each in pv.check(pv.from_yaml(text), seed=number).findings if each.reaches("warning")
+        ]
+        if found:
+            alarms += 1
+            print(f"recipe {number}: {text}\n  {found[0].rule}: {found[0].message}", flush=True)
+    print(f"{alarms} false alarms in {count:,} sound recipes of 10 to {largest:,} samples")
+    return int(alarms * 1000 >= count)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
