@@ -8,7 +8,7 @@ from pipeline_viz.findings import Finding, StreamSummary
 from pipeline_viz.traces import Header
 
 if TYPE_CHECKING:
-    from pipeline_viz.analysis.grids import TrialGrids
+    from pipeline_viz.analysis.grids.types import TrialGrids
 
 
 @dataclass(frozen=True, eq=False)

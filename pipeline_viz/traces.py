@@ -8,6 +8,7 @@ from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Bools, Ints
 
 TRAIN = "train"  # the one stream that trains; every other evaluates
+RACE = "TensorFlow leaves the order to a race"  # opens the note on an order that no seed pins
 CHUNK_DRAWS = 1 << 18  # producers aim for chunks of about this many draws
 
 

@@ -1,5 +1,5 @@
-description: A TensorFlow Datasets style loader for CIFAR-10, with shuffled files and a buffer of 1,000.
-source: {size: 50000, files: 10}
+description: A TensorFlow Datasets style loader for CIFAR-10, with four shuffled files and a buffer of 1,000.
+source: {size: 50000, files: 4}
 ops:
   - list_files
   - interleave: {cycle_length: 16, block_length: 16}

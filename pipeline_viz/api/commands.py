@@ -80,7 +80,7 @@ def sweep(
     theme: str = "light",
     **options: Any,
 ) -> SweepResult:
-    """Vary ``buffer_size``, ``cycle_length``, ``files`` or ``batch_size``, to find the smallest good value."""
+    """Vary ``buffer_size``, ``cycle_length``, ``files`` or ``batch_size`` to find the least that will do."""
     look = Look(theme=theme)
     sizes = sweeps.byte_count("--sample-bytes", sample_bytes), sweeps.byte_count("--memory", memory)
     subject, settings = one_subject(recipe, options)

@@ -34,7 +34,7 @@ def from_iterable(batches: Any = None, /, *, name: str = "iterable", **options: 
     Options: ``epochs``, ``ids``, ``size``, ``labels``, ``workers``, ``steps_per_epoch``, ``batch_size``,
     and further streams by name, as in ``train=…, val=…``.
     """
-    from pipeline_viz.capture.iterable import record
+    from pipeline_viz.capture.iterable.record import record
 
     return Recording(name, name, record(batches, **options))
 

@@ -58,7 +58,7 @@ class Result(_Pictured):
         """``footprint``, ``cumulative`` and, with labels, ``classes``. None come from `check`."""
         if not self._evaluation.grids:
             return {}
-        from pipeline_viz.render.figures import draw_run
+        from pipeline_viz.render.figures.draw import draw_run
 
         return draw_run(self._evaluation, self._look.theme)
 
@@ -86,7 +86,7 @@ class Comparison(_Pictured):
 
     @cached_property
     def figure(self) -> "Figure":
-        from pipeline_viz.render.figures import draw_comparison
+        from pipeline_viz.render.figures.draw import draw_comparison
 
         return draw_comparison(self._evaluations, self._look.theme)
 
@@ -116,7 +116,7 @@ class SweepResult(_Pictured):
 
     @cached_property
     def figure(self) -> "Figure":
-        from pipeline_viz.render.figures import draw_sweep
+        from pipeline_viz.render.figures.draw import draw_sweep
 
         return draw_sweep(self._sweep, self._look.theme)
 

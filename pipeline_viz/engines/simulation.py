@@ -14,7 +14,7 @@ from pipeline_viz.plan.graph import Node, Plan
 from pipeline_viz.recipe import model as m
 from pipeline_viz.support import compiled
 from pipeline_viz.support.errors import InputError
-from pipeline_viz.traces import Event, Header, Population, StreamInfo
+from pipeline_viz.traces import RACE, Event, Header, Population, StreamInfo
 
 Engine = Literal["tensorflow", "replay"]
 
@@ -131,14 +131,14 @@ class Simulation:
             op = node.op
             if isinstance(op, m.Map | m.Interleave) and op.num_parallel_calls and op.deterministic is False:
                 cause = f"{op.name} on line {op.site.line} is not deterministic"
-                notes.append(f"TensorFlow leaves the order to a race: {cause}. {consequence}")
+                notes.append(f"{RACE}: {cause}. {consequence}")
         if self._races:
             first = min(self._races, key=lambda node: node.key)
             assert first.op is not None
             cause = (
                 f"read-ahead may or may not use up a pass of the {first.op.name} on line {first.site.line}"
             )
-            notes.append(f"TensorFlow leaves the order to a race: {cause}. {consequence}")
+            notes.append(f"{RACE}: {cause}. {consequence}")
         return tuple(dict.fromkeys(notes))
 
 

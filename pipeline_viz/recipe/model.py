@@ -305,6 +305,10 @@ def walk(chain: tuple[Op, ...]) -> Iterator[Op]:
             yield from walk(nested)
 
 
+class SourceTerm(str):
+    """Names an op that the user never wrote: it stands for how a live dataset's source was made."""
+
+
 @dataclass(frozen=True, eq=False)
 class Origin:
     """Where a recipe's text came from."""

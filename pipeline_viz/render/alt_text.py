@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from pipeline_viz.analysis.grids import StreamGrid
-from pipeline_viz.render.panels import require_grids
+from pipeline_viz.analysis.grids.types import StreamGrid
+from pipeline_viz.render.figures.panels import require_grids
 from pipeline_viz.render.phrases import counted
 from pipeline_viz.results import Evaluation
 from pipeline_viz.support.errors import InputError, unknown

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from pipeline_viz.analysis.grids import StreamGrid
+from pipeline_viz.analysis.grids.types import StreamGrid
 from pipeline_viz.results import Evaluation
+from pipeline_viz.traces import RACE
 
 HEADINGS = {
     "footprint": "Which samples each step drew",
@@ -73,6 +74,13 @@ def provenance(runs: Sequence[tuple[str, int]]) -> str:
     recorded = {"log": "draws from a log", "iterable": "draws from an iterable"}
     parts = [recorded.get(engine, f"{engine} engine, seed {seed}") for engine, seed in runs]
     return " · ".join(["pipeline-viz", *dict.fromkeys(parts)])
+
+
+def caveats(evaluations: Sequence[Evaluation]) -> list[str]:
+    """What a picture must say for itself, far from the terminal that printed the notes."""
+    raced = [each.name for each in evaluations if any(note.startswith(RACE) for note in each.notes)]
+    whose = f" of {', '.join(raced)}" if len(evaluations) > 1 else ""
+    return [f"No seed pins the order{whose}: TensorFlow leaves it to a race."] if raced else []
 
 
 def chain_ops(chain: str) -> list[str]:

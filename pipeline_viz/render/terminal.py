@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pipeline_viz.findings import SEVERITIES, Finding, StreamSummary
+from pipeline_viz.render.phrases import byte_size, counted
 from pipeline_viz.results import Evaluation, Sweep
 from pipeline_viz.support.text import one_line
 
@@ -16,10 +17,6 @@ def number(value: float) -> str:
 
 def _amount(value: float) -> str:
     return f"{value:,.0f}" if value == int(value) else number(value)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def aligned(table: Table, indent: str = "") -> list[str]:
@@ -131,14 +128,6 @@ def finding(found: Finding, label: str) -> list[str]:
     elif found.no_fix:
         lines.append(f"  no fix: {found.no_fix}")
     return [*map(one_line, lines)]
-
-
-def byte_size(count: float) -> str:
-    for unit in ("B", "KB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:,.1f} TB"
 
 
 def sweep_summary(sweep: Sweep) -> list[str]:

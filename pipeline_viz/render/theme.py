@@ -25,12 +25,6 @@ class Theme:
     repeats: tuple[str, ...]  # a sample once, twice, … in one step
 
 
-# Paul Tol's "muted" set, in an order that keeps neighbours apart; the last is for unknown labels.
-CLASS_COLOURS = (
-    *("#4a3a9f", "#88ccee", "#117733", "#ddcc77", "#882255"),
-    *("#44aa99", "#aa4499", "#999933", "#cc6677", "#f4b183", "#777777"),
-)
-
 THEMES = {
     "light": Theme(
         paper="#ffffff",
@@ -75,3 +69,13 @@ def theme_named(name: str) -> Theme:
     if name not in THEMES:
         raise InputError(unknown("theme", name, THEMES))
     return THEMES[name]
+
+
+STACKED_CLASSES = 10
+
+
+def class_colours(count: int, theme: Theme) -> list[str]:
+    """One for each of up to `STACKED_CLASSES` classes, and a last one for unknown labels."""
+    import seaborn  # slow to import, so only this figure pays for it
+
+    return [*seaborn.color_palette("colorblind", count).as_hex(), theme.ink]

@@ -24,7 +24,7 @@ def _detect(stream: Stream) -> Verdict | None:
         return None
     if stream.has_ops and not (shuffles or restarts or stream.node.extent.repeated):
         return None
-    message = f"Passes overlap: each run of {stream.n:,} draws misses {missed:,.0f} samples while others come twice."
+    message = f"Passes overlap: {stream.n:,} draws miss {missed:,.0f} samples while others come twice."
     if shuffles:
         return Verdict(f"{message} The shuffle comes after the repeat.", shuffles[0].site, _COVERAGE)
     site = stream.site("loop", "steps_per_epoch") if restarts else stream.blame(stream.nodes(m.Repeat))

@@ -103,7 +103,7 @@ def end_of(stream: Stream) -> Slot:
 
 
 def slot_before(stream: Stream, kinds: tuple[type[m.BaseOp], ...], past: tuple[type[m.BaseOp], ...]) -> Slot:
-    """Before the first op of `kinds` that comes after every op of `past`; in the stream's own list if it can be."""
+    """Before the first op of `kinds` that comes after every op of `past`, or else at the end."""
     line = main_line(stream)
     start = max((index + 1 for index, op in enumerate(line) if isinstance(op, past)), default=0)
     return next((before(op) for op in line[start:] if isinstance(op, kinds)), end_of(stream))

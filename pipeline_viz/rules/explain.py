@@ -33,7 +33,8 @@ def explanation(name: str) -> str:
 def markdown_page() -> str:
     rows = [f"| [`{r.name}`](#{r.name}) | {r.severity} | {r.summary} |" for r in RULES.values()]
     sections = [
-        f"## {r.name}\n\n{textwrap.fill(r.why, 110)}\n\nBroken:\n\n```yaml\n{r.broken}```\n\nFixed:\n\n```yaml\n{r.fixed}```"
+        f"## {r.name}\n\n{textwrap.fill(r.why, 110)}\n\n"
+        f"Broken:\n\n```yaml\n{r.broken}```\n\nFixed:\n\n```yaml\n{r.fixed}```"
         for r in RULES.values()
     ]
     return "\n\n".join(["\n".join([_PAGE_OPENING, *rows]), *sections])

@@ -2,24 +2,25 @@ import math
 from collections.abc import Iterator
 
 from pipeline_viz.recipe import model as m
-from pipeline_viz.rules import edits
+from pipeline_viz.rules import edits, weak_shuffle
 from pipeline_viz.rules.edits import Edit
 from pipeline_viz.rules.evidence import BEYOND_CHANCE, Stream
 from pipeline_viz.rules.frozen_order import caches_of_a_shuffle
 from pipeline_viz.rules.rule import Gauge, Rule, Verdict
 
-_MATTERS = 0.9  # of the pairs
+_MATTERS = 0.5  # of the way from chance to every pair
 _KEPT = Gauge("share of batch mates kept", lambda s: s.mean("mates_kept"))
 
 
 def _detect(stream: Stream) -> Verdict | None:
     kept, size, share = stream.mean("mates_kept"), stream.info.batch_size, stream.n // stream.header.workers
     by_chance = (size - 1) / max(1, share - 1)
-    if 2 * size > share or kept < by_chance + _MATTERS * (1 - by_chance):
+    if 2 * size > share or (excess := (kept - by_chance) / (1 - by_chance)) < _MATTERS:
         return None
     shuffles = stream.shuffles()
     # With no shuffle, or one that hardly moves a sample, it is the shuffle that is at fault.
-    if (stream.has_ops and not shuffles) or (kept < 1 and stream.mean("epoch_correlation") > 0.95):
+    leaky = kept < 0.9 or (kept < 1 and stream.mean("epoch_correlation") > 0.95)
+    if (stream.has_ops and not shuffles) or (leaky and weak_shuffle.RULE.detect(stream)):
         return None
     whole, rest = divmod(share, size)
     groupings = (
@@ -28,7 +29,7 @@ def _detect(stream: Stream) -> Verdict | None:
         - math.lgamma(rest + 1)
         - math.lgamma(whole + 1)
     )
-    if stream.observations("mates_kept") * groupings < BEYOND_CHANCE:
+    if stream.observations("mates_kept") * groupings * excess**2 < BEYOND_CHANCE:
         return None
     message = (
         f"{kept:.0%} of the samples that share a batch share one again in the next pass, "
@@ -37,7 +38,9 @@ def _detect(stream: Stream) -> Verdict | None:
     of_batches = [node for node in shuffles if node.extent.batch]
     if of_batches:
         message += " The shuffle moves whole batches."
-    site = stream.blame(caches_of_a_shuffle(stream), of_batches, stream.nodes(m.Batch))
+    site = stream.blame(
+        [node for node in caches_of_a_shuffle(stream) if node.extent.batch], of_batches, shuffles
+    )
     return Verdict(message, site, _KEPT)
 
 
@@ -52,7 +55,7 @@ def _edits(stream: Stream) -> Iterator[Edit]:
                 yield early
             for size in edits.buffer_sizes(stream, node.amount):
                 yield edits.together([edits.set_arguments(op, buffer_size=size), early])
-    yield from edits.added_shuffles(stream)
+    yield from weak_shuffle.RULE.edits(stream)
 
 
 RULE = Rule(

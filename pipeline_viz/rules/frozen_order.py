@@ -40,7 +40,7 @@ def _detect(stream: Stream) -> Verdict | None:
     orders = math.lgamma(share + 1) - math.lgamma(share - drawn + 1)
     if not unshuffled and repeats * orders * _same_share(stream) < BEYOND_CHANCE:
         return None
-    message = f"Each pass repeats the order of the one before: {_same_share(stream):.0%} of the positions are the same."
+    message = f"Each pass repeats the order of the one before, in {_same_share(stream):.0%} of its positions."
     caches = caches_of_a_shuffle(stream)
     explains: tuple[str, ...] = ()
     if caches:

@@ -15,8 +15,8 @@ def _detect(stream: Stream) -> Verdict | None:
         return None
     count = stream.mean("distinct")
     message = (
-        f"{stream.name} is not in source order: {stream.mean('in_place') * count:,.0f} of {count:,.0f} samples "
-        "come at their own place, so predictions will not line up with labels kept outside."
+        f"{stream.name} is not in source order: {stream.mean('in_place') * count:,.0f} of {count:,.0f} "
+        "samples come at their own place, so predictions will not line up with labels kept outside."
     )
     gauge = _IN_PLACE if stream.header.workers == 1 else _BACKWARDS
     return Verdict(message, stream.blame(stream.shuffles(), stream.nodes(m.Interleave, m.Join)), gauge)

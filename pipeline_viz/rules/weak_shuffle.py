@@ -9,10 +9,11 @@ from pipeline_viz.rules.evidence import BEYOND_CHANCE, BEYOND_CHANCE_SIGMAS, Str
 from pipeline_viz.rules.rule import Gauge, Rule, Verdict
 
 # Large enough to matter:
-MOST_CORRELATION = 0.2
-LEAST_ENTROPY = 0.9  # of the ideal
-LEAST_SPREAD = 0.7
-MOST_RISING = 0.75
+_MOST_CORRELATION = 0.2
+_LEAST_ENTROPY = 0.9  # of the ideal
+_LEAST_SPREAD = 0.7
+_MOST_NEIGHBOURS = 0.2  # above chance
+_MOST_RISING = 0.75
 _CORRELATION_SIGMAS = 3.8  # its variance is exact and its tails are light, so it needs less margin
 _MOST_OPEN_FILES = 1024
 
@@ -45,7 +46,7 @@ def _follows_storage(stream: Stream) -> Sign | None:
     # Within a step the workers come in order, and so do the shards that they hold.
     excess = correlation - (stream.header.workers > 1) * stream.info.batch_size / max(1, count)
     beyond_chance = count > 1 and _beyond_chance(stream, excess, 1 / (count - 1), _CORRELATION_SIGMAS)
-    if exactly or (excess > MOST_CORRELATION and beyond_chance):
+    if exactly or (excess > _MOST_CORRELATION and beyond_chance):
         message = (
             f"The draws have a correlation of {correlation:.2f} with storage order; a full shuffle gives 0."
         )
@@ -58,11 +59,20 @@ def _keeps_runs(stream: Stream) -> Sign | None:
     # Neighbours on different workers come in the workers' order, which is no fault.
     if (
         stream.header.workers == 1
-        and rising > MOST_RISING
+        and rising > _MOST_RISING
         and _beyond_chance(stream, rising - 0.5, 1 / (8 * count))
     ):
-        message = f"{rising:.0%} of the samples come before the next one in storage, where a full shuffle gives 50%."
+        message = f"{rising:.0%} of the stored neighbours come in order; a full shuffle gives 50%."
         return message, _gauge("rising", "share of stored neighbours in order")
+    return None
+
+
+def _keeps_neighbours(stream: Stream) -> Sign | None:
+    together, count = stream.mean("neighbours_together"), _independent_samples(stream)
+    chance = min(1, (stream.info.batch_size - 1) / max(1, count - 1))
+    if together - chance > _MOST_NEIGHBOURS and _beyond_chance(stream, together - chance, 0.25 / count):
+        message = f"{together:.0%} of the stored neighbours share a batch; a full shuffle gives {chance:.1%}."
+        return message, _gauge("neighbours_together")
     return None
 
 
@@ -76,11 +86,11 @@ def _narrow_batches(stream: Stream) -> Sign | None:
         max(stream.mean("batch_spread", 1), stream.mean("pooled_batch_spread")),
         stream.info.batch_size,
     )
-    if spread >= LEAST_SPREAD or stream.nodes(m.Mix):  # a mix favours some ids on purpose
+    if spread >= _LEAST_SPREAD or stream.nodes(m.Mix):  # a mix favours some ids on purpose
         return None
     if not _beyond_chance(stream, 1 - spread, (0.8 + 2 / (size - 1)) / size / _batches_in_a_pass(stream)):
         return None
-    message = f"Batches are drawn from a narrow part of the data: their spread is {spread:.2f}, where a full shuffle gives 1."
+    message = f"Each batch comes from a narrow part of the data: spread {spread:.2f}; a full shuffle gives 1."
     return message, _gauge("batch_spread")
 
 
@@ -94,24 +104,25 @@ def _unmixed_labels(stream: Stream) -> Sign | None:
         ideal and (mixed := stream.epochs.mixed_classes) is not None
     ):  # judge by the classes that the weights ask for
         ideal, pooled_ideal = expected_entropy(mixed, size), expected_entropy(mixed, stream.step_size)
-    if entropy >= LEAST_ENTROPY * ideal or pooled >= LEAST_ENTROPY * pooled_ideal:
+    if entropy >= _LEAST_ENTROPY * ideal or pooled >= _LEAST_ENTROPY * pooled_ideal:
         return None
     if not _beyond_chance(stream, ideal - entropy, min(0.36, 2.25 / size) / _batches_in_a_pass(stream)):
         return None
-    message = f"Batches mix few classes: their labels hold {entropy:.2f} bits, where a full shuffle gives {ideal:.2f}."
+    message = (
+        f"Batches mix few classes: {entropy:.2f} bits of label entropy; a full shuffle gives {ideal:.2f}."
+    )
     return message, _gauge("label_entropy")
 
 
 def _detect(stream: Stream) -> Verdict | None:
     if stream.n < 2 or not stream.passes:
         return None
-    sign = (
-        _follows_storage(stream) or _unmixed_labels(stream) or _narrow_batches(stream) or _keeps_runs(stream)
-    )
+    tests = _follows_storage, _unmixed_labels, _narrow_batches, _keeps_neighbours, _keeps_runs
+    sign = next(filter(None, (test(stream) for test in tests)), None)
     shuffles = stream.shuffles()
     if stream.has_ops and not shuffles:
         message, gauge = sign or (
-            f"Every pass reads it in one fixed order.",
+            "Every pass reads it in one fixed order.",
             _gauge("order_correlation"),
         )
         return Verdict(

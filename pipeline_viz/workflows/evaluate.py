@@ -18,7 +18,7 @@ from pipeline_viz.workflows.prepare import Recording, Subject, simulate
 from pipeline_viz.workflows.repair import Repair
 
 if TYPE_CHECKING:
-    from pipeline_viz.analysis.grids import Zoom
+    from pipeline_viz.analysis.grids.builder import Zoom
 
 _FIX_WORK_BESIDE_FIGURES = 5 * 10**7
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline_viz.analysis.grids import Zoom
+from pipeline_viz.analysis.grids.builder import Zoom
 from pipeline_viz.plan.graph import Plan
 from pipeline_viz.recipe.write import to_yaml
 from pipeline_viz.render.image import FORMATS, encode, read_metadata
+from pipeline_viz.render.theme import theme_named
 from pipeline_viz.results import Evaluation
 from pipeline_viz.support.errors import InputError, unknown
 from pipeline_viz.support.files import write_atomically
@@ -21,7 +22,6 @@ from pipeline_viz.workflows.prepare import Subject
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-THEMES = ("light", "dark")
 _METADATA_FORMAT = "1"
 _LONGEST_STEM = 150
 
@@ -32,8 +32,7 @@ class Look:
     theme: str = "light"
 
     def __post_init__(self) -> None:
-        if self.theme not in THEMES:
-            raise InputError(unknown("theme", self.theme, THEMES))
+        theme_named(self.theme)
 
     @classmethod
     def of(cls, samples: Span, steps: Span, theme: str) -> "Look":
@@ -106,7 +105,7 @@ def save_figure(figure: "Figure", path: Path, made_from: Provenance) -> Path:
 
 def write_report(evaluations: Sequence[Evaluation], out: Path) -> Path:
     """`out` is a folder, or the page's own path."""
-    from pipeline_viz.render.report import report_html
+    from pipeline_viz.render.report.page import report_html
 
     if out.suffix.lower() != ".html":
         out = figure_path(out, ["report", *(each.name for each in evaluations)], "html")

@@ -9,7 +9,8 @@ from pipeline_viz.support import compiled, progress
 from pipeline_viz.traces import CHUNK_DRAWS, Chunk, Event, Trace
 
 if TYPE_CHECKING:
-    from pipeline_viz.analysis.grids import TrialGrids, Zoom
+    from pipeline_viz.analysis.grids.builder import Zoom
+    from pipeline_viz.analysis.grids.types import TrialGrids
 
 DRAWN_TRIALS = 4
 
@@ -27,7 +28,7 @@ def observe(
             populations = trace.populations(trial)
             tally, builder = Tally(header, populations), None
             if zoom is not None and trial < DRAWN_TRIALS:
-                from pipeline_viz.analysis.grids import GridBuilder
+                from pipeline_viz.analysis.grids.builder import GridBuilder
 
                 builder = GridBuilder(header, populations, zoom)
             _feed(trace.events(trial), [*tally.consumers, *([builder.add] if builder else [])], advance)

@@ -47,7 +47,7 @@ def prepare(
         return plan_of(overridden(library.load(subject, folder), options))
     if options.repeat is not None:
         raise InputError("--repeat changes a recipe, and this is a log", path)
-    from pipeline_viz.capture.log import read_log
+    from pipeline_viz.capture.log.read import read_log
 
     return Recording(path.stem, str(path), read_log(path, size=options.size, batch_size=options.batch_size))
 
@@ -55,7 +55,7 @@ def prepare(
 def _is_log(path: Path) -> bool:
     if path.suffix.lower() in ("", *library.SUFFIXES):  # spares a recipe the readers' imports
         return False
-    from pipeline_viz.capture.log import LOG_SUFFIXES
+    from pipeline_viz.capture.log.read import LOG_SUFFIXES
 
     return path.suffix.lower() in LOG_SUFFIXES
 
@@ -122,7 +122,7 @@ def trace_of(subject: Subject, options: Options) -> Trace:
 
 
 def python_script(recipe: Recipe) -> str:
-    from pipeline_viz.render.python_code import to_python
+    from pipeline_viz.render.code.script import to_python
 
     plan = plan_of(recipe)
     steps = Simulation(plan, fastest_engine(plan)).step_limits

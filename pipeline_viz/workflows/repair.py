@@ -9,7 +9,7 @@ from pipeline_viz.plan import limits
 from pipeline_viz.plan.build import build_plan
 from pipeline_viz.plan.graph import Plan
 from pipeline_viz.plan.variants import shortened
-from pipeline_viz.recipe.model import Recipe
+from pipeline_viz.recipe.model import Recipe, SourceTerm
 from pipeline_viz.rules.judge import Fault
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.workflows.diagnose import Diagnosis, diagnose, trials_needed
@@ -45,6 +45,9 @@ class Repair:
 
     def fix(self, fault: Fault) -> Fix | str:
         """A proved fix, or why there is none."""
+        site, live_ops = fault.verdict.site, self.plan.recipe.origin.live_ops or {}
+        if site and isinstance(live_ops.get(site.address), SourceTerm):
+            return "The cause lies in how the sources were made, before any op."
         self._attempts, self._shorten = 0, False
         try:
             if limits.work(self.plan) > _LONG_JOB:
@@ -126,7 +129,7 @@ class Repair:
         evidence = (fault.stream.own_epochs and attempt.diagnosis.further) or attempt.diagnosis.own
         before, after, code = old.text, new.text, None
         if old.origin.live_ops is not None:
-            from pipeline_viz.render.python_code import pipeline_code
+            from pipeline_viz.render.code.sketch import pipeline_code
 
             before, after = pipeline_code(old), pipeline_code(new)
             code = after

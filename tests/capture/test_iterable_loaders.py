@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline_viz.capture.iterable import record
+from pipeline_viz.capture.iterable.record import record
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.traces import Chunk
 
@@ -133,7 +133,7 @@ def test_mistakes(loader, options, message):
 
 def test_no_framework_is_imported():
     code = (
-        "import sys; from pipeline_viz.capture.iterable import record; "
+        "import sys; from pipeline_viz.capture.iterable.record import record; "
         "print(record([[0, 1]]).header.expected_draws, {'tensorflow', 'torch', 'pyarrow'} & set(sys.modules))"
     )
     root = Path(__file__).parents[2]

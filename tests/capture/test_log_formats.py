@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline_viz.capture.log import LOG_SUFFIXES, read_log
+from pipeline_viz.capture.log.read import LOG_SUFFIXES, read_log
 from pipeline_viz.sources.text import BLOCK_BYTES
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.traces import CHUNK_DRAWS, Chunk, EpochEnd

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pipeline_viz
-from pipeline_viz.capture.log import read_log
+from pipeline_viz.capture.log.read import read_log
 from pipeline_viz.engines.simulation import Simulation
 from pipeline_viz.plan.build import build_plan
 from pipeline_viz.plan.source import source_facts

@@ -14,14 +14,14 @@ from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from PIL import Image
 
-from pipeline_viz.analysis.grids import Zoom
+from pipeline_viz.analysis.grids.builder import Zoom
 from pipeline_viz.recipe import library
 from pipeline_viz.recipe.model import Origin
 from pipeline_viz.recipe.parse import parse
 from pipeline_viz.render.alt_text import describe_figure
-from pipeline_viz.render.figures import draw_comparison, draw_run, draw_sweep
+from pipeline_viz.render.figures.draw import draw_comparison, draw_run, draw_sweep
+from pipeline_viz.render.figures.style import own_style
 from pipeline_viz.render.image import encode
-from pipeline_viz.render.style import own_style
 from pipeline_viz.render.theme import THEMES
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.workflows.evaluate import evaluate

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline_viz.analysis.grids import GridBuilder, Zoom
+from pipeline_viz.analysis.grids.builder import GridBuilder, Zoom
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support import compiled
 from pipeline_viz.support.errors import InputError
@@ -193,5 +193,5 @@ def test_memory_is_flat_in_epochs():
 
 
 def test_binning_does_not_import_matplotlib():
-    code = "import sys, pipeline_viz.analysis.grids; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, pipeline_viz.analysis.grids.builder; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

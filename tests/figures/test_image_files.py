@@ -19,9 +19,9 @@ METADATA = {
 WRITE = f"""
 import sys
 from pathlib import Path
-from pipeline_viz.analysis.grids import Zoom
+from pipeline_viz.analysis.grids.builder import Zoom
 from pipeline_viz.recipe import library
-from pipeline_viz.render.figures import draw_run
+from pipeline_viz.render.figures.draw import draw_run
 from pipeline_viz.render.image import FORMATS, encode
 from pipeline_viz.workflows.evaluate import evaluate
 from pipeline_viz.workflows.options import Options

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pipeline_viz.analysis.grids import Zoom
+from pipeline_viz.analysis.grids.builder import Zoom
 from pipeline_viz.findings import Finding, Fix
 from pipeline_viz.recipe import library
 from pipeline_viz.recipe.model import Origin
 from pipeline_viz.recipe.parse import parse
-from pipeline_viz.render import scales
-from pipeline_viz.render.report import report_html
+from pipeline_viz.render.figures import scales
+from pipeline_viz.render.report.page import report_html
 from pipeline_viz.render.theme import THEMES
 from pipeline_viz.workflows.evaluate import evaluate
 from pipeline_viz.workflows.options import Options

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pipeline_viz.recipe.model import OPS
-from pipeline_viz.render.python_code import pipeline_code
+from pipeline_viz.render.code.sketch import pipeline_code
 from pipeline_viz.workflows.prepare import python_script
 from tests.live.generated_checks import check_printed, printed_rows, tally
 from tests.live.orders import determined_rows, recipe_of, rows_of, run_script, simulate

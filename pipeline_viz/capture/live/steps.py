@@ -65,7 +65,9 @@ class Translator:
             raise InputError("cannot model an .interleave() or .flat_map() that joins a file to other data")
         key = self.layout.runs[part], part.files is None
         if key not in self._selections:
-            term = f"the files that {node.maker} reads" if node.maker else "the dataset's source"
+            term = m.SourceTerm(
+                f"the files that {node.maker} reads" if node.maker else "the dataset's source"
+            )
             branches = [_then(self.root, _slice(*run, self.layout.units), term) for run in key[0]]
             step = branches[0] if len(branches) == 1 else Step(m.Concatenate(datasets={}), (*branches,), term)
             if part.files is None and self.root is not None:

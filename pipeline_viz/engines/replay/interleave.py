@@ -21,7 +21,7 @@ _FILES_AHEAD = 255
 
 @Kernel
 def take_turns(slots: Ints, place: Ints, block_length: int, files_left: bool, out: Ints) -> int:
-    """Fill `out` until a slot needs a file or more of its file; `place` is (slot, taken from it, open files)."""
+    """Fill `out` until a slot needs supplying. `place` is (slot, taken from it, open files)."""
     slot, taken, done = int(place[0]), int(place[1]), 0
     while done < len(out):
         if slots[slot, _NEXT] < slots[slot, _STOP]:

@@ -89,7 +89,7 @@ class Request:
         return None if same else "no longer matches its recipe"
 
     def draw(self, path: Path) -> Path:
-        from pipeline_viz.render.figures import draw_comparison, draw_run
+        from pipeline_viz.render.figures.draw import draw_comparison, draw_run
 
         if self.verb == "compare":
             figure = draw_comparison(self.evaluations, self.look.theme)

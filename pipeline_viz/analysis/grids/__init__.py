@@ -1,0 +1,1 @@
+"""Draws counted into bins of samples × steps, for the figures."""

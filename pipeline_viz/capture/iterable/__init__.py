@@ -1,0 +1,1 @@
+"""Iterables of ids."""

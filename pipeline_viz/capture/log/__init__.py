@@ -1,0 +1,1 @@
+"""Logs of draws from real jobs."""

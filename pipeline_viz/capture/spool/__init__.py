@@ -1,0 +1,1 @@
+"""Recorded draws, kept on disk and read back as a trace."""

@@ -1,0 +1,1 @@
+"""Recipes as tf.data code."""

@@ -1,0 +1,205 @@
+"""A recipe as a tf.data script that runs and prints its draws."""
+
+import base64
+import json
+import textwrap
+import zlib
+from collections.abc import Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from pipeline_viz.recipe import model as m
+from pipeline_viz.render.code.sketch import Sketch, call, first_epoch, indented
+from pipeline_viz.sources.facts import Facts
+from pipeline_viz.support.arrays import Ints
+from pipeline_viz.traces import TRAIN
+
+_MOST_IDS_IN_MEMORY = 10**7
+_MOST_SPELLED_RANGES = 2
+_PREPROCESS = """def preprocess(image, label):
+    return image * 1, label * 1"""
+_AUGMENT = """def augment(image, label):
+    noise = tf.random.uniform([], maxval=1, dtype=tf.int64, seed=1)  # always 0: images stay indices
+    return image * 1 + noise, label * 1"""
+_PAIRS = """def pairs(start, stop):
+    ids = {ids}
+    return tf.data.Dataset.{dataset}((ids, ids))"""
+_PAIR_UP = '''def pair_up(*parts):
+    """The first branch's images with the last one's labels, cut or padded where batches differ in length."""
+    images, labels = parts[0][0], tf.reshape(parts[-1][1], [-1])
+    padded = tf.pad(labels, [[0, tf.size(images)]], constant_values=-1)[: tf.size(images)]
+    return images, tf.ensure_shape(tf.reshape(padded, tf.shape(images)), images.shape)'''
+_UNPACK = '''def unpack(text):
+    """A flag for each sample, from compressed bits."""
+    bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
+    return tf.constant(np.unpackbits(bits).astype(bool))'''
+_RECORD = """rows = csv.writer(sys.stdout, lineterminator="\\n")
+steps = collections.Counter()
+
+
+def record(batches, stream, epoch=0, worker=0):
+    for images, _labels in batches:
+        for sample in images.numpy().ravel():
+            rows.writerow([0, worker, stream, epoch, steps[worker, stream], sample])
+        steps[worker, stream] += 1"""
+
+
+def to_python(recipe: m.Recipe, facts: Facts, endless_steps: Mapping[str, int]) -> str:
+    """A script that prints the recipe's draws. `endless_steps` ends each epoch of a stream with no end."""
+    spec = recipe.spec
+    script = _Script(facts)
+    body = [] if _starts_from_files(spec) else [f"ds = {script.pairs('0', str(facts.size))}"]
+    lines, variables = script.streams(spec)
+    entries = ", ".join(f"{_quoted(name)}: {variable}" for name, variable in variables.items())
+    body += [*lines, f"return {variables[TRAIN]}" if list(variables) == [TRAIN] else f"return {{{entries}}}"]
+    parameters = ", ".join(f"{name}=0" for name in sorted(script.parameters))
+    loop = _loop(spec, script.parameters, endless_steps)
+    modules = {"collections", "csv", "sys", *script.modules}
+    if _step_limits(spec, endless_steps):
+        modules.add("itertools")
+    head = [
+        '"""Prints each draw of a tf.data pipeline as CSV. A sample\'s image and label are its index."""',
+        "",  # the user's words stay off the first two lines, where a comment can set the file's encoding
+        *_comment(f"{recipe.name}: {spec.description}" if spec.description else recipe.name),
+        "",
+        *(f"import {module}" for module in sorted(modules - {"numpy"})),
+        "",
+        *(["import numpy as np"] if "numpy" in modules else []),
+        "import tensorflow as tf",
+    ]
+    header = 'rows.writerow(["trial", "worker", "stream", "epoch", "step", "sample"])'
+    sections = [
+        "\n".join(head),
+        *script.definitions,
+        "\n".join([f"def build({parameters}):", *indented(body)]),
+        _RECORD,
+        "\n".join(['if __name__ == "__main__":', *indented([header, *loop])]),
+    ]
+    return "\n\n\n".join(sections) + "\n"
+
+
+class _Script(Sketch):
+    """Fills the placeholders with functions over index pairs, and collects their definitions."""
+
+    def __init__(self, facts: Facts) -> None:
+        super().__init__(facts.size)
+        self.facts = facts
+        self.definitions: dict[str, None] = {}  # in order of first use
+        self.modules: set[str] = set()
+
+    def pairs(self, start: str, stop: str) -> str:
+        if self.facts.size <= _MOST_IDS_IN_MEMORY:
+            text = _PAIRS.format(ids="tf.range(start, stop, dtype=tf.int64)", dataset="from_tensor_slices")
+        else:
+            text = _PAIRS.format(ids="tf.data.Dataset.range(start, stop)", dataset="zip")
+        self.definitions[text] = None
+        return f"pairs({start}, {stop})"
+
+    def mapper(self, op: m.Map, ds: str) -> str:
+        if ds in self.holding_files:
+            noise = " + tf.random.uniform([], maxval=1, dtype=tf.int64, seed=1)"
+            return f"lambda file: file * 1{noise * op.random}"
+        self.definitions[_AUGMENT if op.random else _PREPROCESS] = None
+        return super().mapper(op, ds)
+
+    def predicate(self, op: m.Filter) -> str:
+        if op.keep is None:
+            return f"lambda image, label: {self.in_classes(op.classes or ())}"
+        kept, of = Fraction(op.keep).as_integer_ratio()
+        return f"lambda image, label: (image + 1) * {kept} // {of} > image * {kept} // {of}"
+
+    def in_classes(self, classes: tuple[str, ...]) -> str:
+        """A test of the index: the ranges that hold the classes, or else a flag for each sample."""
+        assert self.facts.labels is not None
+        wanted = np.array([name in classes for name in self.facts.class_names])[self.facts.labels]
+        ranges = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2)
+        if len(ranges) <= _MOST_SPELLED_RANGES:
+            tests = [f"(image >= {start}) & (image < {stop})" for start, stop in ranges]
+            return " | ".join(tests) or "image < 0"
+        self.modules |= {"base64", "zlib", "numpy"}
+        self.definitions[_UNPACK] = None
+        name = self.variable("in_classes")
+        packed = base64.b64encode(zlib.compress(np.packbits(wanted).tobytes(), 9)).decode()
+        pieces = indented(f'"{packed[at : at + 100]}"' for at in range(0, len(packed), 100))
+        comment = _comment(f"Which samples are of the classes {', '.join(classes)}.")
+        self.definitions["\n".join([*comment, f"{name} = unpack(", *pieces, ")"])] = None
+        return f"tf.gather({name}, image)"
+
+    def file_list(self, op: m.ListFiles) -> str:
+        files = f"tf.data.Dataset.range({self.facts.files})"
+        if not op.shuffle:
+            return files
+        return call(f"{files}.shuffle", str(self.facts.files), seed=self.seed(op.seed))
+
+    def opener(self) -> str:
+        assert self.facts.file_starts is not None
+        samples = self.pairs("file_starts[file]", "file_starts[file + 1]")
+        self.definitions[f"file_starts = {_tensor(self.facts.file_starts)}"] = None
+        self.definitions[f"def read_file(file):\n    return {samples}"] = None
+        return "read_file"
+
+    def rejoin(self, target: str) -> list[str]:
+        if not self.has_batched:
+            return [f"{target} = {target}.map(lambda *parts: (parts[0][0], parts[-1][1]))"]
+        self.definitions[_PAIR_UP] = None
+        return [f"{target} = {target}.map(pair_up)"]
+
+
+def _loop(spec: m.Spec, parameters: set[str], endless_steps: Mapping[str, int]) -> list[str]:
+    counts = {"epoch": spec.loop.epochs, "worker": spec.workers}
+    loops = [name for name, count in counts.items() if count > 1]
+    rebuilds = spec.loop.iterator == "rebuild" and "epoch" in loops
+    known = [name for name in loops if name in parameters and (rebuilds or name == "worker")]
+    holder = "dataset" if list(spec.streams) == [TRAIN] else "datasets"
+    build = f"{holder} = {call('build', **{name: name for name in known})}"
+    limits = _step_limits(spec, endless_steps)
+
+    lines = [build] if rebuilds else []
+    for name in spec.streams:
+        batches = holder if holder == "dataset" else f"datasets[{_quoted(name)}]"
+        if name == TRAIN and spec.loop.iterator == "continue" and "epoch" in loops:
+            # Opened at its turn: a new iterator takes the next seeds of a shuffle that streams share.
+            lines += ["if epoch == 0:", f"    iterator = iter({batches})"]
+            batches = "iterator"
+        if name in limits:
+            batches = f"itertools.islice({batches}, {limits[name]})"
+        lines.append(call("record", batches, _quoted(name), **{name: name for name in loops}))
+    if "epoch" in loops:
+        lines = [f"for epoch in range({spec.loop.epochs}):", *indented(lines)]
+    if not rebuilds:
+        lines.insert(0, build)
+    if (seed := spec.global_seed) is not None:
+        lines.insert(0, f"tf.random.set_seed({first_epoch(seed) if 'worker' in loops else seed.base})")
+    if "worker" in loops:
+        lines = [f"for worker in range({spec.workers}):", *indented(lines)]
+    return lines
+
+
+def _step_limits(spec: m.Spec, endless_steps: Mapping[str, int]) -> dict[str, int]:
+    limits = dict(endless_steps)
+    if spec.loop.steps_per_epoch is not None and TRAIN in spec.streams:
+        limits[TRAIN] = spec.loop.steps_per_epoch
+    return limits
+
+
+def _starts_from_files(spec: m.Spec) -> bool:
+    return bool(spec.ops) and isinstance(spec.ops[0], m.ListFiles)
+
+
+def _tensor(starts: Ints) -> str:
+    files, size = len(starts) - 1, int(starts[-1])
+    if files > 8 and starts.tolist() == [round(k * size / files) for k in range(files + 1)]:
+        return f"tf.constant([round(k * {size} / {files}) for k in range({files + 1})], tf.int64)"
+    rows = textwrap.wrap(", ".join(map(str, starts.tolist())), 70)
+    listed = rows[0] if len(rows) == 1 else "\n".join(["", *indented(rows), ""])
+    return f"tf.constant([{listed}], tf.int64)"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False) if text.isprintable() else ascii(text)
+
+
+def _comment(text: str) -> list[str]:
+    visible = "".join(letter if letter.isprintable() else " " for letter in text)
+    return [f"# {line}" for line in textwrap.wrap(visible, 100)]

@@ -1,0 +1,119 @@
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pipeline_viz as pv
+from pipeline_viz.engines import driver
+from pipeline_viz.recipe import library
+from pipeline_viz.recipe.model import OPS
+from pipeline_viz.rules.catalogue import RULES
+from pipeline_viz.support import compiled
+from tests.engines.agreement import compare_engines, everything, simulate
+from tests.generated import random_recipe
+from tests.helpers import recipe
+
+GENERATED = [random_recipe(random.Random(seed)) for seed in range(20_000, 20_080)]
+
+
+def test_the_engines_agree_on_generated_recipes_that_use_every_op():
+    outcomes = {text: compare_engines(text) for text in GENERATED}
+    assert [text for text, outcome in outcomes.items() if outcome == "differ"] == []
+    equal = [pv.from_yaml(text) for text, outcome in outcomes.items() if outcome == "equal"]
+    assert {op.name for each in equal for op in each.spec.all_ops()} == set(OPS)
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def test_the_engines_agree_on_the_examples_of_the_rules(rule):
+    assert {compare_engines(rule.broken), compare_engines(rule.fixed)} <= {"equal", "race, yet equal"}
+
+
+@pytest.mark.parametrize("name", library.available())
+def test_the_engines_agree_on_the_bundled_recipes(name):
+    size = min(pv.load(name).spec.source.size, 12_000)
+    real, replayed = (pv.trace(name, engine=engine, size=size) for engine in ("tensorflow", "replay"))
+    assert np.array_equal(real.sample, replayed.sample)
+    assert np.array_equal(real.step, replayed.step)
+
+
+@settings(max_examples=60)
+@given(st.randoms(use_true_random=True), st.integers(1, 9))
+def test_the_size_of_a_chunk_changes_no_draw(rng, chunk):
+    text = random_recipe(rng)
+
+    def draws():
+        try:
+            return pv.trace(pv.from_yaml(text), engine="replay").sample.tolist()
+        except pv.InputError as error:
+            return error.cause
+
+    expected = draws()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(driver, "CHUNK_DRAWS", chunk)
+        assert draws() == expected
+
+
+def test_compiled_kernels_equal_their_interpreted_selves(monkeypatch):
+    mix = "sample_from_datasets: {datasets: {a: [take: 60000], b: [skip: 60000]}, seed: 2147483000}"
+    ops = f"list_files, interleave: 3, {mix}, shard, shuffle: 900, batch: 7"
+    text = recipe(
+        ops, "size: 70000, classes: 7, files: 5", "workers: 2\nloop: {epochs: 2, steps_per_epoch: 200}"
+    ).text
+    outcomes = []
+    for threshold in (0, 10**15):
+        monkeypatch.setattr(compiled, "_INTERPRETED_TURNS", threshold)
+        outcomes.append(
+            (everything(simulate(text, "replay")), pv.check(pv.from_yaml(text), trials=1).to_dict())
+        )
+    assert outcomes[0][0] == outcomes[1][0]
+    assert outcomes[0][1]["streams"] == outcomes[1][1]["streams"]
+
+
+BRANCHES = ", ".join(f"b{n}: [shard: {{num_shards: 8, index: {n}}}]" for n in range(8))
+
+
+@pytest.mark.parametrize(
+    ("ops", "named"),
+    [
+        (
+            f"sample_from_datasets: {{datasets: {{{BRANCHES}}}, weights: [1, 2, 3, 4, 5, 6, 7, 8]}}",
+            "sample_from_datasets",
+        ),
+        (
+            "list_files, interleave: {cycle_length: 1, ops: [shuffle: 2, concatenate: {a: [], b: [repeat: 2]}]}",
+            "repeat",
+        ),
+    ],
+)
+def test_replay_refuses_what_it_cannot_match_and_auto_falls_back(ops, named):
+    hard = recipe(ops, "size: 40, files: 2", "ignore: [weak-shuffle, frozen-order]")
+    with pytest.raises(pv.InputError, match=f"replay cannot match (a )?{named}"):
+        pv.trace(hard, engine="replay")
+    assert pv.check(hard, trials=1).engine == "tensorflow"
+
+
+def test_auto_keeps_tensorflow_for_small_pictures_only():
+    assert pv.run("case2").engine == "tensorflow"
+    assert pv.run("case2", size=100_000, batch_size=100).engine == "replay"
+    assert pv.check("case2").engine == "replay"
+
+
+def test_a_job_that_cannot_fit_in_memory_is_refused_at_its_line():
+    with pytest.raises(pv.InputError, match=r"recipe:2:7: this needs about [\d,.]+ GB"):
+        pv.trace(recipe("shuffle: 100%", "size: 1e9", "workers: 30"), engine="tensorflow")
+
+
+def test_batches_are_delivered_to_another_device():
+    script = """
+import tensorflow as tf, pipeline_viz as pv
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+far, near = pv.trace("case3", device="cpu:1"), pv.trace("case3", engine="replay")
+print(far.engine, far.device, far.sample.tolist() == near.sample.tolist())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300)
+    assert done.stdout.split() == ["tensorflow", "cpu:1", "True"], done.stderr
