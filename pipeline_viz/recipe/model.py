@@ -37,9 +37,9 @@ def _as_given(value: object) -> object:
 
 
 # The parser validates nested ops one by one, to know each one's line.
-Chain = Annotated[tuple["Op", ...], PlainValidator(_as_given), WithJsonSchema({"x-kind": "ops"})]
+Chain = Annotated[tuple["Op", ...], PlainValidator(_as_given), WithJsonSchema({"$ref": "#/definitions/ops"})]
 Branches = Annotated[
-    dict[str, tuple["Op", ...]], PlainValidator(_as_given), WithJsonSchema({"x-kind": "branches"})
+    dict[str, tuple["Op", ...]], PlainValidator(_as_given), WithJsonSchema({"$ref": "#/definitions/branches"})
 ]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, WithJsonSchema
 
 from pipeline_viz.recipe import model as m
 
@@ -49,9 +49,8 @@ def _field(model: type[m.Model], name: str) -> Schema:
     field = model.model_fields[name]
     if isinstance(field.annotation, type) and issubclass(field.annotation, m.Model):
         return _mapping(field.annotation)
-    schema = TypeAdapter(field.rebuild_annotation()).json_schema()
-    if "x-kind" in schema:
-        schema = {"$ref": f"#/definitions/{schema['x-kind']}"}
+    declared = [each.json_schema for each in field.metadata if isinstance(each, WithJsonSchema)]
+    schema = declared[0] if declared else TypeAdapter(field.rebuild_annotation()).json_schema()
     described = {"description": field.description} if field.description else {}
     return described | {"anyOf": [schema] if field.is_required() else [schema, _NOTHING]}
 

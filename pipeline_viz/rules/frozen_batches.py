@@ -41,7 +41,8 @@ def _detect(stream: Stream) -> Verdict | None:
     site = stream.blame(
         [node for node in caches_of_a_shuffle(stream) if node.extent.batch], of_batches, shuffles
     )
-    return Verdict(message, site, _KEPT)
+    blurring = any(node.extent.repeated for node in of_batches)  # the same shuffle is then in the wrong place
+    return Verdict(message, site, _KEPT, explains=("blurred-epochs",) * blurring)
 
 
 def _edits(stream: Stream) -> Iterator[Edit]:
@@ -50,7 +51,7 @@ def _edits(stream: Stream) -> Iterator[Edit]:
     for node in stream.shuffles():
         op = stream.written(node)
         if node.extent.batch:
-            early = edits.move_before(op, stream.written(node.upstream(m.Batch)[0]))
+            early = edits.move_before(op, stream.written(node.upstream(m.Batch, m.Repeat)[0]))
             if node.amount >= stream.n / stream.header.workers:
                 yield early
             for size in edits.buffer_sizes(stream, node.amount):

@@ -37,10 +37,11 @@ def _log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-def _surprise(trial: Measurement, offered: Ints) -> float:
+def _surprise(trial: Measurement, offered: Ints, workers: int) -> float:
     """−log of the chance that as many samples, picked at random, miss so many classes, or any one of them."""
     missing, total, classes = _missing(trial, offered), int(offered.sum()), int(np.count_nonzero(offered))
-    seen = min(trial.seen, total - int(offered[missing].sum()))
+    # Workers that share a seed draw stored neighbours, so only one of them counts.
+    seen = min(trial.seen // workers, total - int(offered[missing].sum()))
 
     def of_missing(samples: int, ways: float) -> float:
         return _log_choose(total, seen) - _log_choose(total - samples, seen) - ways
@@ -59,7 +60,7 @@ def _detect(stream: Stream) -> Verdict | None:
     has_room = stream.first.seen * offered[missing].max() >= offered.sum()
     if (
         not (sliced and has_room)
-        and sum(_surprise(t, offered) for t in stream.distinct_trials) < BEYOND_CHANCE
+        and sum(_surprise(t, offered, stream.header.workers) for t in stream.distinct_trials) < BEYOND_CHANCE
     ):
         return None
     names = ", ".join(stream.header.facts.class_names[number] for number in missing[:5]) + ", …" * (

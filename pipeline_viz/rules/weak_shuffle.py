@@ -108,9 +108,7 @@ def _unmixed_labels(stream: Stream) -> Sign | None:
         return None
     if not _beyond_chance(stream, ideal - entropy, min(0.36, 2.25 / size) / _batches_in_a_pass(stream)):
         return None
-    message = (
-        f"Batches mix few classes: {entropy:.2f} bits of label entropy; a full shuffle gives {ideal:.2f}."
-    )
+    message = f"Batches mix few classes: {entropy:.2f} bits of entropy; a full shuffle gives {ideal:.2f}."
     return message, _gauge("label_entropy")
 
 

@@ -74,7 +74,7 @@ def test_other_pixels_are_not_stale_but_other_data_is(page):
         ("<!-- pipeline-viz figure case3 --sise 5 -->", "did you mean 'size'"),
         ("<!-- pipeline-viz figure case3 --kind classes -->", "page.md:3: case3 has no labels"),
         ("<!-- pipeline-viz figure case3\n-->", "a marker stands alone on one line"),
-        (CLOSE, "this closing marker has no opening one"),
+        (f"{CLOSE}\n{CLOSE}", "this closing marker has no opening one"),
         (f"<!-- pipeline-viz figure case3 -->\n\nMy own words.\n\n{CLOSE}", "holds text that would be lost"),
     ],
 )

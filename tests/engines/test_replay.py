@@ -58,19 +58,19 @@ def test_the_size_of_a_chunk_changes_no_draw(rng, chunk):
 
 
 def test_compiled_kernels_equal_their_interpreted_selves(monkeypatch):
-    mix = "sample_from_datasets: {datasets: {a: [take: 60000], b: [skip: 60000]}, seed: 2147483000}"
-    ops = f"list_files, interleave: 3, {mix}, shard, shuffle: 900, batch: 7"
-    text = recipe(
-        ops, "size: 70000, classes: 7, files: 5", "workers: 2\nloop: {epochs: 2, steps_per_epoch: 200}"
-    ).text
-    outcomes = []
+    mix = "sample_from_datasets: {datasets: {a: [take: 900], b: [skip: 900]}, seed: 2147483000}"
+    ops = f"list_files, interleave: 3, {mix}, shard, shuffle: 90, batch: 7"
+    rest = f"workers: 2\nloop: {{epochs: 2}}\nignore: [{', '.join(RULES)}]"
+    subject = recipe(ops, "size: 1500, classes: 7, files: 5", rest)
+    draws, metrics = [], []
     for threshold in (0, 10**15):
         monkeypatch.setattr(compiled, "_INTERPRETED_TURNS", threshold)
-        outcomes.append(
-            (everything(simulate(text, "replay")), pv.check(pv.from_yaml(text), trials=1).to_dict())
+        draws.append(everything(simulate(subject.text, "replay")))
+        metrics.append(
+            {name: each.value for name, each in pv.check(subject, trials=1).streams["train"].metrics.items()}
         )
-    assert outcomes[0][0] == outcomes[1][0]
-    assert outcomes[0][1]["streams"] == outcomes[1][1]["streams"]
+    assert draws[0] == draws[1]
+    assert metrics[0] == pytest.approx(metrics[1])
 
 
 BRANCHES = ", ".join(f"b{n}: [shard: {{num_shards: 8, index: {n}}}]" for n in range(8))

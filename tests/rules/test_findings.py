@@ -202,7 +202,7 @@ def test_where_no_edit_works_none_is_offered():
 
 
 def test_the_assertion_prints_the_findings():
-    with pytest.raises(AssertionError, match=r"case3:5: weak-shuffle .*\n  fix: set buffer_size"):
+    with pytest.raises(AssertionError, match=r"case3(.yaml)?:5: weak-shuffle .*\n  fix: set buffer_size"):
         pv.assert_sound("case3")
     pv.assert_sound("case3", fail_on="error")
     pv.assert_sound("case3", ignore=["weak-shuffle"])
