@@ -9,6 +9,7 @@ from pipeline_viz.engines.census import Census, take_census
 from pipeline_viz.engines.driver import drive
 from pipeline_viz.engines.replay import engine as replay
 from pipeline_viz.engines.replay import sharing
+from pipeline_viz.engines.replay.refusals import refusal
 from pipeline_viz.plan import limits
 from pipeline_viz.plan.graph import Node, Plan
 from pipeline_viz.recipe import model as m
@@ -34,8 +35,8 @@ class Simulation:
             limits.check_memory(plan, bytes_per_element=300, bytes_per_draw=24)
         elif device not in ("auto", "cpu"):
             raise InputError(f"replay runs on the CPU; use --engine tensorflow with --device {device}")
-        elif refusal := replay.refusal(plan):
-            raise refusal
+        elif refused := refusal(plan):
+            raise refused
         else:
             replay.check_memory(plan)
         compiled.expect(2 * plan.likely_draws * trials)

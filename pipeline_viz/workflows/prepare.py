@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline_viz.engines.replay.engine import refusal
+from pipeline_viz.engines.replay.refusals import refusal
 from pipeline_viz.engines.simulation import Engine, Simulation
 from pipeline_viz.plan import limits
 from pipeline_viz.plan.build import build_plan

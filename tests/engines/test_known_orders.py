@@ -61,7 +61,7 @@ BY_HAND = {
     f"{SHUFFLE}, batch: 4, unbatch, skip: 2, take: 9, cache": lambda d: (
         d.shuffle(7, 4).batch(4).unbatch().skip(2).take(9).cache()
     ),
-    f"{SHUFFLE}, prefetch: 0, repeat: 2": lambda d: d.shuffle(7, 4).prefetch(0).repeat(2),
+    f"{SHUFFLE}, prefetch: 1, repeat: 2": lambda d: d.shuffle(7, 4).prefetch(1).repeat(2),
     f"{SHUFFLE}, skip: 0, take: -1, shard, repeat: 2": lambda d: (
         d.shuffle(7, 4).skip(0).take(-1).shard(1, 0).repeat(2)
     ),

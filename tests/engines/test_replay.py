@@ -79,6 +79,7 @@ BRANCHES = ", ".join(f"b{n}: [shard: {{num_shards: 8, index: {n}}}]" for n in ra
 @pytest.mark.parametrize(
     ("ops", "named"),
     [
+        ("shuffle: 40, prefetch: 0, repeat: 2", "prefetch"),
         (
             f"sample_from_datasets: {{datasets: {{{BRANCHES}}}, weights: [1, 2, 3, 4, 5, 6, 7, 8]}}",
             "sample_from_datasets",

@@ -1,48 +1,16 @@
 """The replay engine, as the loop driver sees it."""
 
 import random
-from collections.abc import Iterator
 
 from pipeline_viz.engines.driver import Steps, carries_tags
 from pipeline_viz.engines.replay import sharing
-from pipeline_viz.engines.replay.joins import VECTOR_WIDTH
-from pipeline_viz.engines.replay.ops import open_node, past_no_ops
+from pipeline_viz.engines.replay.ops import open_node
 from pipeline_viz.engines.replay.scope import Run, Scope
 from pipeline_viz.engines.replay.stages import Background
 from pipeline_viz.engines.seeds import Build
 from pipeline_viz.plan import limits
-from pipeline_viz.plan.graph import Node, Plan, live_branches
-from pipeline_viz.recipe import model as m
-from pipeline_viz.support.errors import InputError
+from pipeline_viz.plan.graph import Node, Plan
 from pipeline_viz.traces import TRAIN
-
-
-def refusal(plan: Plan) -> InputError | None:
-    """Why replay cannot promise TensorFlow's order, if it cannot."""
-    for node in plan.all_nodes(m.Mix):
-        if isinstance(node.op, m.Mix) and node.op.weights and len(live_branches(node.op)) >= VECTOR_WIDTH:
-            cause = (
-                f"replay cannot match sample_from_datasets with {VECTOR_WIDTH} or more weights, which "
-                "TensorFlow rounds in a way of its own; use --engine tensorflow"
-            )
-            return plan.error(cause, node)
-    for repeat in _fused_with_a_shared_shuffle(plan):
-        cause = (
-            "replay cannot match a repeat of a shuffle that several branches inside interleave share: "
-            "TensorFlow's optimiser then repeats it for all of them; use --engine tensorflow"
-        )
-        return plan.error(cause, repeat)
-    return None
-
-
-def _fused_with_a_shared_shuffle(plan: Plan) -> Iterator[Node]:
-    for inner in filter(None, (node.inner for node in plan.nodes)):
-        working = [node for node in inner.lineage if past_no_ops(node, plan.workers) is node]
-        uses = [(node, past_no_ops(parent, plan.workers)) for node in working for parent in node.inputs]
-        for node, parent in uses:
-            fused = isinstance(node.op, m.Repeat) and isinstance(parent.op, m.Shuffle)
-            if fused and sum(used is parent for _, used in uses) > 1:
-                yield node
 
 
 def check_memory(plan: Plan) -> None:

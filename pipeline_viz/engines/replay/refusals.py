@@ -1,0 +1,44 @@
+"""The few pipelines whose order replay cannot promise. It refuses them rather than guess."""
+
+from collections.abc import Iterator
+
+from pipeline_viz.engines.replay.joins import VECTOR_WIDTH
+from pipeline_viz.engines.replay.ops import past_no_ops
+from pipeline_viz.plan.graph import Node, Plan, live_branches
+from pipeline_viz.recipe import model as m
+from pipeline_viz.support.errors import InputError
+
+
+def refusal(plan: Plan) -> InputError | None:
+    for node, what in (*_many_weights(plan), *_shared_fusions(plan), *_empty_prefetches(plan)):
+        return plan.error(f"replay cannot match {what}; use --engine tensorflow", node)
+    return None
+
+
+def _many_weights(plan: Plan) -> Iterator[tuple[Node, str]]:
+    for node in plan.all_nodes(m.Mix):
+        if isinstance(node.op, m.Mix) and node.op.weights and len(live_branches(node.op)) >= VECTOR_WIDTH:
+            yield (
+                node,
+                f"sample_from_datasets with {VECTOR_WIDTH} or more weights, whose rounding is TensorFlow's own",
+            )
+
+
+def _shared_fusions(plan: Plan) -> Iterator[tuple[Node, str]]:
+    """Inside interleave, TensorFlow's optimiser gives every user of a shuffle the repeat that one of them has."""
+    for inner in filter(None, (node.inner for node in plan.nodes)):
+        working = [node for node in inner.lineage if past_no_ops(node, plan.workers) is node]
+        uses = [(node, past_no_ops(parent, plan.workers)) for node in working for parent in node.inputs]
+        for node, parent in uses:
+            fused = isinstance(node.op, m.Repeat) and isinstance(parent.op, m.Shuffle)
+            if fused and sum(used is parent for _, used in uses) > 1:
+                yield node, "a repeat of a shuffle that several branches inside interleave share"
+
+
+def _empty_prefetches(plan: Plan) -> Iterator[tuple[Node, str]]:
+    for repeat in plan.all_nodes(m.Repeat):
+        first = node = past_no_ops(repeat.input, plan.workers)
+        while isinstance(node.op, m.Prefetch) and node.amount == 0:
+            node = past_no_ops(node.input, plan.workers)
+        if node is not first and isinstance(node.op, m.Shuffle) and repeat.amount not in (0, 1):
+            yield first, "prefetch(0) between shuffle and repeat, which only some TensorFlow versions remove"
