@@ -9,7 +9,9 @@ from pipeline_viz.traces import Population
 
 
 @Kernel
-def note_batches(samples: Ints, sizes: Ints, first: int, home: Ints, groups: Ints) -> tuple[int, int]:
+def note_batches(
+    samples: Ints, sizes: Ints, first: int, home: Ints, groups: Ints, scratch: Ints
+) -> tuple[int, int]:
     """The pairs within these batches, and how many of them shared a batch in the last pass.
 
     Pairs are counted by grouping: ``groups[g]`` is, for the last pass's batch g, the latest batch
@@ -18,13 +20,14 @@ def note_batches(samples: Ints, sizes: Ints, first: int, home: Ints, groups: Int
     pairs, repeated, at = 0, 0, 0
     for index in range(len(sizes)):
         batch, members, size = first + index, 0, int(sizes[index])
-        for sample in samples[at : at + size]:
+        for sample in samples[at : at + size]:  # a short loop of its own lets the cache misses overlap
             known = home[np.uint32(sample)]
-            if known >= 0:
-                continue
-            home[np.uint32(sample)] = batch
-            pairs += members
-            members += 1
+            if known < 0:
+                home[np.uint32(sample)] = batch
+                scratch[np.uint32(members)] = known
+                members += 1
+        pairs += members * (members - 1) // 2
+        for known in scratch[:members]:
             if known != ABSENT:
                 group = np.uint32(-2 - known)
                 together = int(groups[group, 1]) * (int(groups[group, 0]) == batch)
@@ -59,9 +62,8 @@ class Batches:
         self._batches = self._pairs = self._pairs_before = self._repeated = 0
 
     def add(self, samples: Ints, sizes: Ints) -> None:
-        pairs, repeated = note_batches.sized(len(samples))(
-            samples, sizes, self._batches, self._home, self._groups
-        )
+        state = self._batches, self._home, self._groups, np.empty(sizes.max(), np.int32)
+        pairs, repeated = note_batches.sized(len(samples))(samples, sizes, *state)
         self._batches += len(sizes)
         self._pairs += pairs
         self._repeated += repeated

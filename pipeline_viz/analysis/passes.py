@@ -9,7 +9,7 @@ import numpy as np
 from pipeline_viz.analysis.batches import Batches
 from pipeline_viz.analysis.makeup import Makeup
 from pipeline_viz.analysis.positions import Positions
-from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.arrays import Ints, ragged_indices
 from pipeline_viz.traces import Chunk, Header, Population, StreamInfo
 
 
@@ -86,6 +86,7 @@ class BatchPasses(_Cutter):
 
     def __init__(self, header: Header, info: StreamInfo, population: Population) -> None:
         super().__init__(info, population)
+        self._workers = header.workers
         self._batches = Batches(header.facts.size, population)
         self._makeup = Makeup(header.facts, population)
         self._pooled = Makeup(header.facts, population) if header.workers > 1 else None
@@ -109,7 +110,11 @@ class BatchPasses(_Cutter):
         self._makeup.add(samples, sizes)
         if self._pooled is not None:  # the batches that the workers take together make one gradient
             step_starts = np.flatnonzero(np.diff(workers, prepend=workers[0]) <= 0)
-            self._pooled.add(samples, np.add.reduceat(sizes, step_starts))
+            whole = np.flatnonzero(np.diff(step_starts, append=len(sizes)) == self._workers)
+            draws = np.add.reduceat(sizes, step_starts)
+            if len(whole) < len(draws):  # the end of a pass cuts through a step
+                samples = samples[ragged_indices(draws, whole)]
+            self._pooled.add(samples, draws[whole])
 
     def _measure(self) -> dict[str, float]:
         pooled = {} if self._pooled is None else self._pooled.close()

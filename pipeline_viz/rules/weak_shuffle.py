@@ -80,12 +80,14 @@ def _batches_in_a_pass(stream: Stream) -> float:
     return max(1, stream.mean("batches") / stream.header.workers)
 
 
+def _at_best(stream: Stream, metric: str, ideal: float) -> float:
+    """One worker may rightly hold one end of the data, if each step pools all the workers' batches."""
+    pooled = stream.mean(f"pooled_{metric}", ideal) if stream.header.workers > 1 else 0
+    return max(stream.mean(metric, ideal), pooled)
+
+
 def _narrow_batches(stream: Stream) -> Sign | None:
-    # One worker may rightly hold one end of the data, if each step pools them all.
-    spread, size = (
-        max(stream.mean("batch_spread", 1), stream.mean("pooled_batch_spread")),
-        stream.info.batch_size,
-    )
+    spread, size = _at_best(stream, "batch_spread", 1), stream.info.batch_size
     if spread >= _LEAST_SPREAD or stream.nodes(m.Mix):  # a mix favours some ids on purpose
         return None
     if not _beyond_chance(stream, 1 - spread, (0.8 + 2 / (size - 1)) / size / _batches_in_a_pass(stream)):
@@ -95,16 +97,11 @@ def _narrow_batches(stream: Stream) -> Sign | None:
 
 
 def _unmixed_labels(stream: Stream) -> Sign | None:
-    entropy, ideal, size = stream.mean("label_entropy"), stream.mean("ideal_entropy"), stream.info.batch_size
-    pooled, pooled_ideal = (
-        stream.mean("pooled_label_entropy", entropy),
-        stream.mean("pooled_ideal_entropy", ideal),
-    )
-    if (
-        ideal and (mixed := stream.epochs.mixed_classes) is not None
-    ):  # judge by the classes that the weights ask for
-        ideal, pooled_ideal = expected_entropy(mixed, size), expected_entropy(mixed, stream.step_size)
-    if entropy >= _LEAST_ENTROPY * ideal or pooled >= _LEAST_ENTROPY * pooled_ideal:
+    ideal, size = stream.mean("ideal_entropy"), stream.info.batch_size
+    if ideal and (mixed := stream.epochs.mixed_classes) is not None:
+        ideal = expected_entropy(mixed, size)  # of the classes that the weights ask for
+    entropy = _at_best(stream, "label_entropy", ideal)
+    if entropy >= _LEAST_ENTROPY * ideal:
         return None
     if not _beyond_chance(stream, ideal - entropy, min(0.36, 2.25 / size) / _batches_in_a_pass(stream)):
         return None
