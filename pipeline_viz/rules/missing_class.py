@@ -50,13 +50,20 @@ def _surprise(trial: Measurement, offered: Ints, workers: int) -> float:
     return max(all_of_them, of_missing(int(offered[missing].max()), math.log(classes)))
 
 
+def _is_stored_by_class(stream: Stream) -> bool:
+    facts = stream.header.facts
+    assert facts.labels is not None
+    return int(np.count_nonzero(np.diff(facts.labels))) < len(facts.class_names)
+
+
 def _detect(stream: Stream) -> Verdict | None:
     offered = _offered(stream)
     if not stream.first.seen or not all(len(_missing(trial, offered)) for trial in stream.trials):
         return None
     missing, classes = _missing(stream.first, offered), int(np.count_nonzero(offered))
-    # A slice of the stored order owes nothing to chance, provided that it has room for the class.
+    # A slice of data stored by class owes nothing to chance, provided that it has room for the class.
     sliced = bool(stream.nodes(m.Take, m.Skip)) and not stream.choosers() and stream.first.seen >= stream.n
+    sliced = sliced and _is_stored_by_class(stream)
     has_room = stream.first.seen * offered[missing].max() >= offered.sum()
     if (
         not (sliced and has_room)

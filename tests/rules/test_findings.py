@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 
 import pipeline_viz as pv
@@ -138,6 +139,13 @@ def test_a_cause_gets_one_finding_and_a_fix_that_holds_on_another_seed(rule, ops
 @pytest.mark.parametrize(("ops", "source", "rest"), SOUND)
 def test_unusual_but_sound_recipes_are_clean(ops, source, rest):
     assert rules(pv.check(recipe(ops, f"size: 200, {source}", rest))) == []
+
+
+def test_a_rare_class_may_miss_a_slice_of_unsorted_data_by_chance(tmp_path):
+    labels = np.arange(200) % 2
+    labels[[3, 50, 71, 90, 120, 150]] = 2
+    np.save(tmp_path / "labels.npy", labels)
+    assert rules(pv.check(recipe("", f"npy: '{tmp_path / 'labels.npy'}'", SPLIT))) == []
 
 
 def test_generated_sound_recipes_raise_no_warning():

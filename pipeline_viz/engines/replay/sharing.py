@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pipeline_viz.plan.graph import Node
 from pipeline_viz.recipe import model as m
@@ -9,6 +10,7 @@ from pipeline_viz.recipe import model as m
 # What autotuning is taken to reach. TensorFlow also ends each pipeline with a prefetch of its own.
 PREFETCH_DEPTH = 16
 _MAP_DEPTH = 64
+_ASKED_OFTEN = 1024  # nodes whose answers are kept: each is asked at every pass
 
 
 def read_ahead(node: Node) -> int:
@@ -25,18 +27,20 @@ def read_ahead(node: Node) -> int:
     return 0
 
 
-def stateful(node: Node) -> list[Node]:
+@lru_cache(_ASKED_OFTEN)
+def stateful(node: Node) -> tuple[Node, ...]:
     """The objects that feed `node` and give a different order depending on how they were used before."""
-    return [each for each in node.lineage if _reshuffles(each) or _caches_a_shuffle(each)]
+    return tuple(each for each in node.lineage if _reshuffles(each) or _caches_a_shuffle(each))
 
 
-def changed_by_reading(node: Node) -> list[Node]:
+@lru_cache(_ASKED_OFTEN)
+def changed_by_reading(node: Node) -> tuple[Node, ...]:
     """Those of them that reading changes, as opposed to opening."""
     found = {each for each in node.lineage if _caches_a_shuffle(each)}
     for each in node.lineage:
         if isinstance(each.op, m.Shuffle | m.Repeat | m.Concatenate):
             found.update(*map(stateful, each.inputs))
-    return list(found)
+    return tuple(found)
 
 
 def shared(nodes: Iterable[Node]) -> set[Node]:
@@ -45,6 +49,7 @@ def shared(nodes: Iterable[Node]) -> set[Node]:
     return {each for each, count in uses.items() if count > 1}
 
 
+@lru_cache(_ASKED_OFTEN)
 def contested(join: Node) -> set[Node]:
     """The objects that several branches use, one of them from a background thread."""
     ahead = [each.input for branch in join.inputs for each in branch.lineage if read_ahead(each)]
