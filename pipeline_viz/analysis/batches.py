@@ -3,6 +3,7 @@
 import numpy as np
 
 from pipeline_viz.analysis.positions import ABSENT
+from pipeline_viz.analysis.touched import SPARSE, Touched
 from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.compiled import Kernel
 from pipeline_viz.traces import Population
@@ -57,6 +58,9 @@ class Batches:
     def __init__(self, source_size: int, population: Population) -> None:
         self._population = population.size
         self._members = np.empty(0, bool) if population.members is None else population.members
+        few = population.size <= source_size // SPARSE
+        self._touched = Touched(source_size if few else 0)
+        self._few_members = np.flatnonzero(self._members if few else [])
         self._home = np.full(source_size, ABSENT, np.int32)
         self._groups = np.zeros((0, 3), np.int32)
         self._batches = self._pairs = self._pairs_before = self._repeated = 0
@@ -64,15 +68,18 @@ class Batches:
     def add(self, samples: Ints, sizes: Ints) -> None:
         state = self._batches, self._home, self._groups, np.empty(sizes.max(), np.int32)
         pairs, repeated = note_batches.sized(len(samples))(samples, sizes, *state)
+        self._touched.add(samples)
         self._batches += len(sizes)
         self._pairs += pairs
         self._repeated += repeated
 
     def close(self) -> dict[str, float]:
-        members, neighbours = self._members, self._population - 1
-        if len(members) and (drawn := self._home >= 0)[~members].any():  # the subset has moved
+        index = self._touched.close(self._few_members)
+        home, members, neighbours = self._home[index], self._members[index], self._population - 1
+        if len(members) and ((drawn := home >= 0) > members).any():  # the subset has moved
             members, neighbours = drawn, int(np.count_nonzero(drawn)) - 1
-        together = close_batches.sized(len(self._home))(self._home, members)
+        together = close_batches.sized(len(home))(home, members)
+        self._home[index] = home
         values = {"neighbours_together": together / neighbours} if neighbours else {}
         if self._pairs_before:
             values["batch_mates_repeated"] = self._repeated / self._pairs_before

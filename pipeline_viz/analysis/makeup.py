@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
+from pipeline_viz.analysis.touched import SPARSE
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.compiled import Kernel
@@ -94,7 +96,7 @@ class Makeup:
     def close(self) -> dict[str, float]:
         ranking = self._ranking()
         for samples, sizes in self._waiting:
-            self._variances += sum_variances.sized(len(samples))(ranking.ranks.take(samples), sizes)
+            self._variances += sum_variances.sized(len(samples))(ranking.rank(samples), sizes)
         values: dict[str, float] = {}
         if batches := self._sizes.total():
             values = {"batches": batches, "batch_spread": self._variances / batches / ranking.variance}
@@ -110,18 +112,25 @@ class Makeup:
     def _ranking(self) -> "_Ranking":
         if self._members is None or all(self._members.take(samples).all() for samples, _ in self._waiting):
             return self._usual
+        samples = np.concatenate([samples for samples, _ in self._waiting])
+        if len(samples) <= self._facts.size // SPARSE:
+            return _Ranking(self._facts, np.unique(samples))
         drawn = np.zeros_like(self._members)
-        for samples, _ in self._waiting:
-            drawn[samples] = True
+        drawn[samples] = True
         return _Ranking(self._facts, drawn)
 
 
 class _Ranking:
-    """A set of samples, and what a uniform shuffle of it would give. No `members` means the whole source."""
+    """A set of samples (a mask, sorted ids, or None for all), and what a uniform shuffle of it gives."""
 
-    def __init__(self, facts: Facts, members: Bools | None) -> None:
-        self.ranks = np.cumsum([] if members is None else members, dtype=np.int32)
-        n = facts.size if members is None else int(self.ranks[-1])
+    def __init__(self, facts: Facts, members: Bools | Ints | None) -> None:
+        self.rank: Callable[[Ints], Ints] = np.asarray
+        n = facts.size
+        if members is not None and members.dtype == bool:
+            ranks = np.cumsum(members, dtype=np.int32)
+            self.rank, n = ranks.take, int(ranks[-1])
+        elif members is not None:
+            self.rank, n = members.searchsorted, len(members)
         self.variance = n * (n + 1) / 12
         self._ideals: dict[int, float] = {}
         if facts.labels is not None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pipeline_viz.analysis.touched import Touched
 from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.compiled import Kernel
 
@@ -60,17 +61,22 @@ class Positions:
         self.draws = 0
         self._position = np.full(source_size, ABSENT, np.int32)
         self._earlier = np.empty(source_size, np.int32)
+        self._touched = Touched(source_size)
         self._distinct = self._distinct_before = 0
 
     def add(self, samples: Ints) -> None:
         self._distinct = note_positions.sized(len(samples))(
             samples, self._position, self._earlier, self._distinct
         )
+        self._touched.add(samples)
         self.draws += len(samples)
 
     def close(self) -> dict[str, float]:
         distinct, n = self._distinct, self.population
-        squares, in_place, rising = close_positions.sized(len(self._position))(self._position, self.seen)
+        index = self._touched.close()
+        position, seen = self._position[index], self.seen[index]
+        squares, in_place, rising = close_positions.sized(len(position))(position, seen)
+        self._position[index], self.seen[index] = position, seen  # costs nothing where they are views
         values = {
             "distinct": distinct,
             "coverage": min(1, distinct / n),

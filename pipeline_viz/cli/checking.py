@@ -28,7 +28,7 @@ def _expanded(argument: str, suffixes: Sequence[str]) -> Iterator[str]:
 
 
 def check(
-    recipes: Annotated[list[str], p.recipe_argument("RECIPE...", "Names, paths, folders or logs of draws.")],
+    recipes: Annotated[list[str], p.recipe_argument("RECIPE", "Names, paths, folders or logs of draws.")],
     fail_on: Annotated[
         p.Severity, typer.Option(case_sensitive=False, help="Exit with 1 from this severity up.")
     ] = p.Severity.warning,
@@ -46,7 +46,7 @@ def check(
     device: p.Device = "auto",
     json: p.Json = False,
 ) -> None:
-    """Say what is wrong with an order, on which line, and what to write instead."""
+    """Name what is wrong with an order, and prove a fix."""
     from pipeline_viz.findings import Finding
     from pipeline_viz.recipe.library import SUFFIXES
     from pipeline_viz.render import records, terminal
@@ -110,9 +110,7 @@ def explain(
 
 
 def docs(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Markdown files, or folders of them.")
-    ],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Markdown files, or folders of them.")],
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit with 1 if anything is stale.")
     ] = False,
@@ -124,8 +122,11 @@ def docs(
 ) -> None:
     """Write the figures and tables that Markdown files ask for.
 
-    A marker is a line such as <!-- pipeline-viz figure case3 -->, <!-- pipeline-viz compare case2 case5 -->
-    or <!-- pipeline-viz metrics case2 case5 -->.
+    \b
+    A marker is a line such as one of these:
+      <!-- pipeline-viz figure case3 --kind cumulative -->
+      <!-- pipeline-viz compare case2 case5 -->
+      <!-- pipeline-viz metrics case2 case5 -->
     """
     from pipeline_viz.workflows.embed.markdown import Document
 

@@ -62,10 +62,10 @@ def examples(*commands: str) -> str:
 
 Recipe = Annotated[str, recipe_argument("RECIPE", "A path, or a name from ./recipes/ or the bundled ones.")]
 Recipes = Annotated[
-    list[str], recipe_argument("RECIPE...", "Names, paths, or logs of draws (.csv, .jsonl, .npy).")
+    list[str], recipe_argument("RECIPE", "Names, paths, or logs of draws (.csv, .jsonl, .npy).")
 ]
 OptionalRecipes = Annotated[
-    list[str] | None, recipe_argument("[RECIPE]...", "Names, paths or logs. Default: ours.")
+    list[str] | None, recipe_argument("RECIPE", "Names, paths or logs. Default: ours.")
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
 Size = Annotated[int | None, number("The number of samples, in place of the recipe's.")]

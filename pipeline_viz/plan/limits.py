@@ -8,7 +8,9 @@ from pipeline_viz.plan.extents import kept_share
 from pipeline_viz.plan.graph import Node, Plan, branch_shares, shard_of
 from pipeline_viz.recipe import model as m
 
-MAX_SIZE = 10**9  # also of a buffer, and of the draws in one batch
+MAX_SIZE = 10**9  # also of a buffer
+MAX_BATCH_DRAWS = 10**8
+MAX_BATCH_DEPTH = 8
 MAX_CLASSES = MAX_FILES = 10**7
 MAX_WORK = 10**11  # elements moved in one trial
 MAX_ELEMENTS = 10**18
@@ -26,8 +28,10 @@ def objection(node: Node) -> str | None:
     op = node.op
     if isinstance(op, m.Shuffle | m.Prefetch | m.Batch | m.Interleave) and node.amount > MAX_SIZE:
         return f"{op.name}: {node.amount:,} is above the limit of {MAX_SIZE:,}"
-    if node.extent.batch_size > MAX_SIZE:
-        return f"a batch of {node.extent.batch_size:,} draws is above the limit of {MAX_SIZE:,}"
+    if node.extent.batch_size > MAX_BATCH_DRAWS:
+        return f"a batch of {node.extent.batch_size:,} draws is above the limit of {MAX_BATCH_DRAWS:,}"
+    if len(node.extent.batch) > MAX_BATCH_DEPTH:
+        return f"batches are nested more than {MAX_BATCH_DEPTH} deep"
     if MAX_ELEMENTS < node.extent.most < math.inf:
         return f"this makes more elements than the limit of {MAX_ELEMENTS:.0e}"
     if isinstance(op, m.Interleave) and op.cycle_length > MAX_OPEN_FILES:

@@ -24,6 +24,9 @@ class Fault:
     def damage(self) -> float:
         return self.verdict.gauge.read(self.stream)
 
+    def shows_in(self, evidence: Evidence) -> bool:
+        return any(_apply(self.rule, [evidence[self.stream.name]]))
+
 
 def find_faults(own: Evidence, further: Evidence) -> list[Fault]:
     """Every rule that is broken, in order of precedence. `further` has more epochs, or is empty."""

@@ -32,25 +32,34 @@ class Diagnosis:
     faults: list[Fault]  # every rule broken
     reported: list[Fault]  # one for each cause, less the ignored
 
+    def same_as(self, fault: Fault) -> Fault | None:
+        return next((each for each in self.faults if each.identity == fault.identity), None)
+
 
 def trials_needed(plan: Plan, most: int = 4) -> int:
     return max(1, min(most, int(_ONE_TRIAL_DRAWS * 4 // max(1, limits.work(plan)))))
 
 
-def diagnose(plan: Plan, seed: int, trials: int) -> Diagnosis:
+def diagnose(plan: Plan, seed: int, trials: int, suspect: Fault | None = None) -> Diagnosis:
     simulation = Simulation(plan, fastest_engine(plan), "cpu", seed, trials)
-    return conclude(plan, simulation.header, observe(simulation, plan.recipe.name)[0], seed)
+    return conclude(plan, simulation.header, observe(simulation, plan.recipe.name)[0], seed, suspect)
 
 
 def conclude(
-    plan: Plan | None, header: Header, measurements: Mapping[str, Sequence[Measurement]], seed: int
+    plan: Plan | None,
+    header: Header,
+    measurements: Mapping[str, Sequence[Measurement]],
+    seed: int,
+    suspect: Fault | None = None,
 ) -> Diagnosis:
+    """Once the recipe's own loop shows the `suspect`, there is no need to look further."""
     own: dict[str, Stream] = {}
     for info in header.streams:
         trials = measurements[info.name]
         holdings = _holdings(plan, info.name, seed, trials[0].population) if plan else None
         own[info.name] = Stream(info, header, trials, plan, holdings, own)
-    further = _look_further(plan, own, seed, header.trials) if plan else {}
+    settled = suspect is not None and suspect.shows_in(own)
+    further = _look_further(plan, own, seed, header.trials) if plan and not settled else {}
     faults = judge.find_faults(own, further)
     return Diagnosis(
         own, further, faults, judge.one_for_each_cause(faults, plan.recipe.spec.ignore if plan else ())

@@ -24,7 +24,7 @@ _FIX_WORK_BESIDE_FIGURES = 5 * 10**7
 
 
 def evaluate(
-    subject: Subject, options: Options, zoom: "Zoom | None" = None, *, quick: bool = False
+    subject: Subject, options: Options, zoom: "Zoom | None" = None, *, quick: bool = False, fixes: bool = True
 ) -> Evaluation:
     """With a zoom, for figures; without, for findings alone. `quick` lets ``auto`` skip TensorFlow."""
     plan = subject if isinstance(subject, Plan) else None
@@ -38,8 +38,10 @@ def evaluate(
     header = trace.header
     measurements, grids = observe(trace, name, zoom)
     diagnosis = conclude(plan, header, measurements, options.seed)
-    budget = _FIX_WORK_BESIDE_FIGURES if zoom else math.inf
-    repair = Repair(plan, diagnosis, options.seed, max(header.trials, DRAWN_TRIALS), budget) if plan else None
+    repair = None
+    if plan and fixes:
+        budget = _FIX_WORK_BESIDE_FIGURES if zoom else math.inf
+        repair = Repair(plan, diagnosis, options.seed, max(header.trials, DRAWN_TRIALS), budget)
     findings = [_finding(fault, repair) for fault in diagnosis.reported]
     spec = plan.recipe.spec if plan else None
     chains = (

@@ -65,11 +65,9 @@ class Repair:
         if limits.work(shortened(self.plan, _SHORT_PASSES)) >= limits.work(self.plan):
             return fault
         self._shorten = True
-        same = [
-            each for each in self._run(self.plan.recipe, self.seed).faults if each.identity == fault.identity
-        ]
+        same = self._run(self.plan.recipe, self.seed, fault).same_as(fault)
         self._shorten = bool(same)
-        return same[0] if same else fault
+        return same or fault
 
     def _search(self, fault: Fault) -> Fix | str:
         second_best = None
@@ -94,15 +92,15 @@ class Repair:
                 if edited.text in tried:
                     continue
                 tried.add(edited.text)
-                attempt = _Attempt(edited, (*done, edit.summary), self._run(edited, self.seed))
+                attempt = _Attempt(edited, (*done, edit.summary), self._run(edited, self.seed, fault))
             except InputError:  # the edit makes no sense here
+                continue
+            if attempt.diagnosis.same_as(fault):
                 continue
             objections = self._objections(target, attempt.diagnosis)
             if not objections:
                 yield attempt
-            elif len(attempt.summaries) < _MOST_EDITS and all(
-                each.identity != fault.identity for each in attempt.diagnosis.faults
-            ):
+            elif len(attempt.summaries) < _MOST_EDITS:
                 unfinished.append((attempt, objections[0]))
         for attempt, objection in unfinished:
             yield from self._cures(target, objection, attempt.recipe, attempt.summaries)
@@ -114,7 +112,7 @@ class Repair:
         ]
         return [each for each in after.faults if each.rule is target.rule or each in new]
 
-    def _run(self, recipe: Recipe, seed: int) -> Diagnosis:
+    def _run(self, recipe: Recipe, seed: int, suspect: Fault | None = None) -> Diagnosis:
         plan = build_plan(recipe, self.plan.facts)
         plan = shortened(plan, _SHORT_PASSES) if self._shorten else plan
         trials = trials_needed(plan, self.trials)
@@ -122,7 +120,7 @@ class Repair:
         self._attempts += 1
         if self.budget < 0 or self._attempts > _MOST_ATTEMPTS:
             raise _OutOfBudget
-        return diagnose(plan, seed, trials)
+        return diagnose(plan, seed, trials, suspect)
 
     def _as_fix(self, fault: Fault, attempt: _Attempt, caveat: str) -> Fix:
         old, new, gauge = self.plan.recipe, attempt.recipe, fault.verdict.gauge
@@ -139,4 +137,5 @@ class Repair:
         )
         summary = ", and ".join(attempt.summaries) + caveat
         measured = float(fault.damage), float(gauge.read(evidence[fault.stream.name]))
-        return Fix(summary, new.text, diff + "\n", gauge.name, *measured, code)
+        measure = gauge.name + (f" (run cut to {_SHORT_PASSES} passes)" if self._shorten else "")
+        return Fix(summary, new.text, diff + "\n", measure, *measured, code)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pipeline_viz as pv
+from pipeline_viz.analysis import batches, makeup, touched
 from pipeline_viz.analysis.makeup import expected_entropy
 from pipeline_viz.engines import driver
 from tests.helpers import cli, recipe, rules
@@ -78,7 +79,8 @@ def test_metrics_equal_their_definitions(quarter, order, buffer, count, batch, s
     assert {name: metric.value for name, metric in metrics.items()} == pytest.approx(expected, abs=1e-9)
 
 
-NAMES = "coverage order_correlation batch_spread label_entropy neighbours_together batch_mates_repeated epoch_correlation"
+NAMES = "coverage order_correlation batch_spread label_entropy neighbours_together batch_mates_repeated"
+NAMES += " epoch_correlation"
 
 
 @pytest.mark.parametrize(
@@ -96,6 +98,18 @@ def test_reference_values(ops, expected):
     assert [metrics[name].value for name in NAMES.split()] == pytest.approx(expected, abs=0.02)
     assert [metrics[name].ideal for name in NAMES.split()] == pytest.approx(
         (1, 0, 1, 2.604, 0.091, 0.091, 0), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("ops", ["shuffle: 500, take: 30", "filter: {keep: 0.01}, shuffle: 9"])
+def test_short_passes_over_a_large_source_measure_the_same_without_a_scan(ops, monkeypatch):
+    subject = recipe(f"{ops}, repeat: 5, batch: 4", "size: 4000, classes: 40")
+    sparse = pv.check(subject).streams["train"].metrics
+    for module in (touched, batches, makeup):
+        monkeypatch.setattr(module, "SPARSE", 10**9)
+    scanned = pv.check(subject).streams["train"].metrics
+    assert {name: each.value for name, each in sparse.items()} == pytest.approx(
+        {name: each.value for name, each in scanned.items()}
     )
 
 

@@ -39,7 +39,8 @@ def test_a_changed_recipe_fails_the_check_and_docs_mends_it(page):
 
 
 def test_nothing_outside_the_blocks_changes(page):
-    fenced = f"```\n{MARKER}\n```\n\n    {MARKER}\n\n`{MARKER}`\n\n~~~~ md\n```\n<!-- pipeline-viz oops -->\n~~~~\n"
+    fenced = f"```\n{MARKER}\n```\n\n    {MARKER}\n\n`{MARKER}`\n\n"
+    fenced += "~~~~ md\n```\n<!-- pipeline-viz oops -->\n~~~~\n"
     before, after = f"\ufeffmixed  \r\nends\n\n{fenced}\n- item\r\n\r\n  {MARKER}\r\n", "\r\nno end of line"
     page.write_bytes((before + after).encode())
     figure, _ = Document(page).update()

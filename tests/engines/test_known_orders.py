@@ -71,7 +71,7 @@ BY_HAND = {
     f"{SHUFFLE}, concatenate: {{a: [take: 3], b: []}}": lambda d: (
         (s := d.shuffle(7, 4)).take(3).concatenate(s)
     ),
-    "sample_from_datasets: {datasets: {a: [take: 5], b: [skip: 5]}, weights: [0.3, 0.7], seed: 9}": lambda d: (
+    "sample_from_datasets: {datasets: {a: [take: 5], b: [skip: 5]}, weights: [.3, .7], seed: 9}": lambda d: (
         Dataset.sample_from_datasets([d.take(5), d.skip(5)], [0.3, 0.7], 9)
     ),
     "shuffle: {buffer_size: 1e9, seed: 4}, batch: 1e9": lambda d: d.shuffle(23, 4).batch(23),

@@ -85,7 +85,7 @@ BRANCHES = ", ".join(f"b{n}: [shard: {{num_shards: 8, index: {n}}}]" for n in ra
             "sample_from_datasets",
         ),
         (
-            "list_files, interleave: {cycle_length: 1, ops: [shuffle: 2, concatenate: {a: [], b: [repeat: 2]}]}",
+            "list_files, interleave: {cycle_length: 1, ops: [shuffle: 2, zip: {a: [], b: [repeat: 2]}]}",
             "repeat",
         ),
     ],

@@ -82,7 +82,7 @@ def test_files_as_editors_save_them(tmp_path, codec):
         (HEAD + "  - batch: 2.5", "3:12: batch: batch_size must be a whole number"),
         (
             HEAD + "  - shuffle: 10,000",
-            "3:14: shuffle: buffer_size must be a whole number or a share such as 50%, not '10,000'; write thousands",
+            "not '10,000'; write thousands as 10000 or 10_000",
         ),
         (HEAD + "  - shuffle: 10.000", "3:14: shuffle: buffer_size is ambiguous"),
         (HEAD + "  - shuffle", "3:5: shuffle needs buffer_size"),
@@ -106,6 +106,8 @@ def test_files_as_editors_save_them(tmp_path, codec):
         (HEAD + "  - filter: [1]", "3:5: filter: classes needs a source with classes"),
         (HEAD + "  - shard: {num_shards: 2, index: 2}", "3:5: shard: index 2 must be below"),
         (HEAD + "  - batch: 1e12", "3:5: batch: 1,000,000,000,000 is above the limit"),
+        (HEAD + "  - repeat\n  - batch: 1e9", "4:5: a batch of 1,000,000,000 draws is above the limit"),
+        (HEAD + "  - batch: 1\n" * 9, "11:5: batches are nested more than 8 deep"),
         (HEAD + "  - repeat: 1e12", "3:5: one trial would take the work of"),
         (HEAD + "  - repeat\n  - skip: 1e15", "4:5: one trial would take the work of"),
         ("source: {size: 1e10}", "1:10: a size of 10,000,000,000 is above the limit"),

@@ -216,3 +216,8 @@ def test_the_assertion_prints_the_findings():
     pv.assert_sound("case3", ignore=["weak-shuffle"])
     with pytest.raises(AssertionError, match="blurred-epochs"):
         pv.assert_sound("ours", fail_on="note")
+
+
+def test_a_fix_proved_on_a_shorter_run_says_so():
+    (finding,) = pv.check(recipe("shuffle: 1000, repeat: 100, batch: 100", "size: 50000")).findings
+    assert finding.fix.measure.endswith("(run cut to 3 passes)")

@@ -3,11 +3,10 @@ source: {size: 48, classes: [30, 18], files: 4}
 workers: 2
 global_seed: 3 + worker
 ops:
-  - list_files: {shuffle: true, seed: 5}
-  - interleave: {cycle_length: 2, block_length: 3, ops: [shuffle: 4]}
+  - list_files: {shuffle: false, seed: 5}
+  - interleave: {cycle_length: 2, block_length: 3, ops: [shuffle: {buffer_size: 4, seed: 6}]}
   - map: {random: false, num_parallel_calls: 2, deterministic: true}
   - cache
-  - zip: {image: [], label: []}
 streams:
   train:
     - take: 75%
@@ -20,6 +19,12 @@ streams:
     - repeat: 2
     - batch: {batch_size: 4, drop_remainder: true}
     - prefetch: autotune
-  val: [skip: 75%, batch: 5, unbatch, concatenate: {a: [take: 2], b: [skip: 2]}, batch: 6]
+  val:
+    - skip: 75%
+    - zip: {image: [], label: []}
+    - batch: 5
+    - unbatch
+    - concatenate: {a: [take: 2], b: [skip: 2]}
+    - batch: 6
 loop: {epochs: 2, steps_per_epoch: 3, iterator: rebuild}
 ignore: [weak-shuffle]

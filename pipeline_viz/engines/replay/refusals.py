@@ -20,12 +20,12 @@ def _many_weights(plan: Plan) -> Iterator[tuple[Node, str]]:
         if isinstance(node.op, m.Mix) and node.op.weights and len(live_branches(node.op)) >= VECTOR_WIDTH:
             yield (
                 node,
-                f"sample_from_datasets with {VECTOR_WIDTH} or more weights, whose rounding is TensorFlow's own",
+                f"sample_from_datasets with {VECTOR_WIDTH} or more weights (a matter of rounding)",
             )
 
 
 def _shared_fusions(plan: Plan) -> Iterator[tuple[Node, str]]:
-    """Inside interleave, TensorFlow's optimiser gives every user of a shuffle the repeat that one of them has."""
+    """Inside interleave, TensorFlow gives every user of a shuffle the repeat that one of them has."""
     for inner in filter(None, (node.inner for node in plan.nodes)):
         working = [node for node in inner.lineage if past_no_ops(node, plan.workers) is node]
         uses = [(node, past_no_ops(parent, plan.workers)) for node in working for parent in node.inputs]

@@ -47,7 +47,8 @@ class _Samples:
         swap_forward.sized(len(randoms))(self.items[: self.held], buffer_size, randoms)
         drawn, self.items = self.items[: len(randoms)], self.items[len(randoms) :]
         self.held -= len(randoms)
-        return Block(drawn[:, None])
+        # As a view, a few samples taken from each of many passes would keep every buffer alive.
+        return Block((drawn.copy() if len(drawn) < self.held else drawn)[:, None])
 
 
 class _Elements(_Samples):

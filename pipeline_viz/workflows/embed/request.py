@@ -49,7 +49,8 @@ class Request:
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
-        return [evaluate(each, self.options, self.look.zoom, quick=True) for each in self.subjects]
+        zoom = self.look.zoom
+        return [evaluate(each, self.options, zoom, quick=True, fixes=False) for each in self.subjects]
 
     @property
     def inputs(self) -> list[Path]:
