@@ -12,11 +12,14 @@ from pipeline_viz.recipe.nodes import MAX_DEPTH, compose, is_null, keyword
 from pipeline_viz.support.errors import InputError, unknown
 
 MAX_OPS = 200
+# Indentation and the gap after a line's key. Text pasted from a web page has no-break spaces there.
+_LAYOUT = re.compile(r"^[-\xa0 ]*(\w[-\w]*:[\xa0 ]+)?", re.MULTILINE)
 _M = TypeVar("_M", bound=m.Model)
 _Entries = dict[str, tuple[Node, Node]]  # name: (key, value)
 
 
 def parse(text: str, origin: m.Origin) -> m.Recipe:
+    text = _LAYOUT.sub(lambda spaces: spaces[0].replace("\xa0", " "), text)
     parser = _Parser(origin.label)
     spec = parser.spec(compose(text, origin.label))
     return m.Recipe(spec, text, origin, parser.sites)

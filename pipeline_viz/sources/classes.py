@@ -100,7 +100,19 @@ class Classes:
         labels = np.concatenate([ranks[codes] for codes in self._codes])
         if len(names) == 1:
             notes = [*notes, f"Every sample has the label {names[0]}."]
+        if alike := _look_alikes(names):
+            notes = [*notes, f"The labels {alike[0]!r} and {alike[1]!r} count as different classes."]
         return Facts(int(starts[-1]), labels, names, starts, tuple(notes))
+
+
+def _look_alikes(names: Sequence[str]) -> tuple[str, str] | None:
+    """Two words that may be one class typed in two ways. Single letters are classes of their own."""
+    first: dict[str, str] = {}
+    for name in names:
+        word = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if len(word) > 1 and first.setdefault(word, name) != name:
+            return first[word], name
+    return None
 
 
 def class_name(value: object) -> str:

@@ -54,6 +54,8 @@ def refusal(text):
         ("repeat", "repeat: -1"),
         ("false", "False, seed: None"),
         ("source", "---\nSource"),
+        ("  - batch: 10", "\xa0\xa0-\xa0batch:\xa010"),
+        ("source: ", "source:\xa0"),
     ],
 )
 def test_spellings_give_the_same_recipe(old, new):

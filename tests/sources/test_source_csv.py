@@ -81,6 +81,13 @@ def test_without_a_header(tmp_path):
     assert names(read(tmp_path, "a.txt,text\nb.txt,code\nc.txt,text\n", "1")) == ["text", "code", "text"]
 
 
+@pytest.mark.parametrize("other", ["Cat", "cat.", "ｃａｔ"])
+def test_labels_that_look_alike_are_pointed_out(tmp_path, other):
+    (note,) = read(tmp_path, f"x,label\n1,cat\n2,{other}\n3,a\n4,A\n", "label").notes
+    assert "'cat'" in note and repr(other) in note
+    assert read(tmp_path, "x,label\n1,a\n2,A\n", "label").notes == ()
+
+
 def test_no_labels(tmp_path):
     facts = read(tmp_path, "id,score\n1,0.5\n,0.25\n", "FALSE")
     assert (facts.size, facts.labels) == (2, None)
