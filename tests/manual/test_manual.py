@@ -28,6 +28,7 @@ def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypa
     variables = {"__name__": "example"}
     for file, language, body in BLOCK.findall(page.read_text()):
         if file:
+            Path(file).parent.mkdir(exist_ok=True)
             Path(file).write_text(body)
         elif language == "python":
             exec(compile(body, str(page), "exec"), variables)
