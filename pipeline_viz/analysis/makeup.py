@@ -99,15 +99,23 @@ class Makeup:
             self._variances += sum_variances.sized(len(samples))(ranking.rank(samples), sizes)
         values: dict[str, float] = {}
         if batches := self._sizes.total():
-            values = {"batches": batches, "batch_spread": self._variances / batches / ranking.variance}
+            # The noise is one batch's variance by chance. A short last batch has far more than a full one.
+            values = {
+                "batches": batches,
+                "batch_spread": self._variances / batches / ranking.variance,
+                "spread_noise": self._mean(lambda size: (0.8 + 2 / (size - 1)) / size),
+            }
             if self._facts.labels is not None:
-                ideal = sum(ranking.ideal_entropy(size) * count for size, count in self._sizes.items())
                 values |= {
                     "label_entropy": max(0.0, self._entropies / batches),
-                    "ideal_entropy": ideal / batches,
+                    "ideal_entropy": self._mean(ranking.ideal_entropy),
+                    "entropy_noise": self._mean(lambda size: min(0.36, 2.25 / size)),
                 }
         self._variances, self._entropies, self._sizes, self._waiting = 0.0, 0.0, Counter(), []
         return values
+
+    def _mean(self, of_size: Callable[[int], float]) -> float:
+        return sum(of_size(size) * count for size, count in self._sizes.items()) / self._sizes.total()
 
     def _ranking(self) -> "_Ranking":
         if self._members is None or all(self._members.take(samples).all() for samples, _ in self._waiting):

@@ -87,10 +87,10 @@ def _at_best(stream: Stream, metric: str, ideal: float) -> float:
 
 
 def _narrow_batches(stream: Stream) -> Sign | None:
-    spread, size = _at_best(stream, "batch_spread", 1), stream.info.batch_size
+    spread = _at_best(stream, "batch_spread", 1)
     if spread >= _LEAST_SPREAD or stream.nodes(m.Mix):  # a mix favours some ids on purpose
         return None
-    if not _beyond_chance(stream, 1 - spread, (0.8 + 2 / (size - 1)) / size / _batches_in_a_pass(stream)):
+    if not _beyond_chance(stream, 1 - spread, stream.mean("spread_noise") / _batches_in_a_pass(stream)):
         return None
     message = f"Each batch comes from a narrow part of the data: spread {spread:.2f}; a full shuffle gives 1."
     return message, _gauge("batch_spread")
@@ -103,7 +103,7 @@ def _unmixed_labels(stream: Stream) -> Sign | None:
     entropy = _at_best(stream, "label_entropy", ideal)
     if entropy >= _LEAST_ENTROPY * ideal:
         return None
-    if not _beyond_chance(stream, ideal - entropy, min(0.36, 2.25 / size) / _batches_in_a_pass(stream)):
+    if not _beyond_chance(stream, ideal - entropy, stream.mean("entropy_noise") / _batches_in_a_pass(stream)):
         return None
     message = f"Batches mix few classes: {entropy:.2f} bits of entropy; a full shuffle gives {ideal:.2f}."
     return message, _gauge("label_entropy")

@@ -148,6 +148,14 @@ def test_a_rare_class_may_miss_a_slice_of_unsorted_data_by_chance(tmp_path):
     assert rules(pv.check(recipe("", f"npy: '{tmp_path / 'labels.npy'}'", SPLIT))) == []
 
 
+def test_a_short_last_batch_may_be_narrow_by_chance():
+    ops = "shard, shuffle: {buffer_size: 107, seed: 448 + epoch}, batch: 100"
+    rest = "workers: 8\nglobal_seed: 244\nloop: {iterator: rebuild}"
+    result = pv.check(recipe(ops, "size: 856", rest))
+    assert result.streams["train"].metrics["batch_spread"].value < 0.7
+    assert rules(result) == []
+
+
 def test_generated_sound_recipes_raise_no_warning():
     for seed in range(150):
         pv.assert_sound(pv.from_yaml(sound_recipe(random.Random(seed), largest=5000)), seed=seed)
