@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -27,26 +26,32 @@ def track(description: str, total: float | None = None) -> Iterator[Callable[[fl
     if not _enabled or not _terminal.acquire(blocking=False):
         yield lambda amount: None
         return
-    began, done = time.monotonic(), 0.0
+    done = 0.0
     bar: Progress | None = None
 
+    def show() -> None:
+        nonlocal bar
+        bar = _start(description, total, done)
+
     def advance(amount: float) -> None:
-        nonlocal bar, done
+        nonlocal done
         done += amount
-        if bar is None and time.monotonic() - began > _PATIENCE_SECONDS:
-            bar = _start(description, total)
         if bar is not None:
             bar.update(bar.task_ids[0], completed=done)
 
+    timer = threading.Timer(_PATIENCE_SECONDS, show)  # the first piece of work may itself be long
+    timer.start()
     try:
         yield advance
     finally:
+        timer.cancel()
+        timer.join()
         if bar is not None:
             bar.stop()
         _terminal.release()
 
 
-def _start(description: str, total: float | None) -> "Progress":
+def _start(description: str, total: float | None, done: float) -> "Progress":
     from rich import progress
     from rich.console import Console
 
@@ -55,11 +60,11 @@ def _start(description: str, total: float | None) -> "Progress":
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
+        console=Console(stderr=True, force_terminal=True),  # it is not one while TensorFlow is imported
         transient=True,
         redirect_stdout=False,
     )
-    bar.add_task(description, total=total)
+    bar.add_task(description, total=total, completed=int(done))
     bar.start()
     bar.console.show_cursor(True)  # Ctrl-C ends the process with no chance to restore it
     return bar

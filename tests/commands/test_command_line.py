@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -98,6 +99,19 @@ def test_ctrl_c_ends_a_long_job_without_a_traceback(tmp_path):
         job.stdout.readline()
         job.send_signal(signal.SIGINT)
         assert (job.communicate(timeout=60)[1], job.returncode) == (b"", -signal.SIGINT)
+
+
+def test_a_long_job_shows_a_bar_on_a_terminal(tmp_path):
+    screen, terminal = pytest.importorskip("pty").openpty()
+    command = [sys.executable, "-m", "pipeline_viz", "run", "case2", "--size", "1e6", "--repeat", "1000"]
+    shown = b""
+    with subprocess.Popen(command, cwd=tmp_path, stderr=terminal, env={**os.environ, "TERM": "xterm"}) as job:
+        os.close(terminal)
+        while not re.search(rb"case2 .*\d%", shown) and (more := os.read(screen, 4096)):
+            shown += more
+        job.kill()
+    os.close(screen)
+    assert re.search(rb"case2 .*\d%", shown)
 
 
 def test_check_walks_folders_and_sets_the_exit_status(tmp_path):
