@@ -195,3 +195,8 @@ def test_races_are_named(engine, ops, size, steps, race):
         recipe(ops, f"size: {size}", f"loop: {{epochs: 3, steps_per_epoch: {steps}}}"), engine=engine
     )
     assert any("race" in note for note in draws.notes) == race
+
+
+def test_unequal_batches_may_be_zipped_into_a_remainder_that_is_dropped(engine):
+    ops = "batch: 2, zip: {a: [], b: []}, batch: {batch_size: 3, drop_remainder: true}"
+    assert pv.trace(recipe(ops, "size: 9"), engine=engine).sample.tolist() == [0, 1, 2, 3, 4, 5]

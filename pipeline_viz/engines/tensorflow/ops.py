@@ -132,8 +132,8 @@ def _map(dataset: Any, op: m.Map) -> Any:
 def _bookkeeping(dataset: Any, function: Callable[..., Any]) -> Any:
     """A map that is ours, not the recipe's, and so must not read ahead."""
     options = {"synchronous": True} if "synchronous" in inspect.signature(dataset.map).parameters else {}
-    # prefetch(0) does nothing, but keeps the optimiser from fusing the map with a batch.
-    return dataset.map(_traced(lambda *parts: function(*parts)), **options).prefetch(0)
+    # A zip of one does nothing, but keeps the optimiser from fusing the map with a batch.
+    return Dataset.zip(dataset.map(_traced(lambda *parts: function(*parts)), **options))
 
 
 def _tagged(number: int, image: Any, label: Any, branch: Any) -> tuple[Any, ...]:
