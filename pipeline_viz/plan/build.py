@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from pipeline_viz.plan import extents, limits, sense
+from pipeline_viz.plan import extents, limits, optimiser, sense
 from pipeline_viz.plan.graph import Extent, Node, Plan
 from pipeline_viz.recipe import model as m
 from pipeline_viz.recipe.values import resolve
@@ -25,6 +25,7 @@ def build_plan(recipe: m.Recipe, facts: Facts, rewrite: Rewrite | None = None) -
             raise plan.error(f"{name} ends with files; add interleave to read their samples", node)
     if rewrite is None:
         limits.check_plan(plan)
+        optimiser.check_fusions(plan)
     return plan
 
 

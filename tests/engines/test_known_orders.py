@@ -187,6 +187,9 @@ def test_what_would_hang_or_fail_in_tensorflow_is_refused(engine, ops, cause):
         ("shuffle: {buffer_size: 100, seed: 1}, repeat, batch: 10", 100, 9, True),
         ("shuffle: {buffer_size: 100, seed: 1}, repeat, batch: 10", 1000, 20, False),
         ("shuffle: {buffer_size: 100, seed: 1}, batch: 10", 100, 9, False),
+        ("shuffle: {buffer_size: 10, seed: 1}, repeat, batch: 2, prefetch", 1000, 400, True),
+        ("shuffle: {buffer_size: 10, seed: 1}, repeat, batch: 2, prefetch: 2", 1000, 400, False),
+        ("shuffle: {buffer_size: 10, seed: 1}, repeat, batch: 2, prefetch", 240, 20, False),
         ("map: {num_parallel_calls: 2, deterministic: false}", 100, 9, True),
     ],
 )

@@ -7,7 +7,8 @@ from pipeline_viz.engines.replay.base import Iterator, Opener
 from pipeline_viz.engines.replay.interleave import Interleave
 from pipeline_viz.engines.replay.scope import Scope
 from pipeline_viz.engines.replay.shuffle import Shuffle
-from pipeline_viz.plan.graph import Node, live_branches, shard_of
+from pipeline_viz.plan.graph import Node, shard_of
+from pipeline_viz.plan.optimiser import past_no_ops
 from pipeline_viz.recipe import model as m
 
 
@@ -66,30 +67,10 @@ def open_node(node: Node, scope: Scope) -> Iterator:
 
 def _opener_for(reader: Node) -> Opener:
     """Opens the input of an op that may read it in the background."""
-    depth = sharing.read_ahead(reader)
+    depth, grown = sharing.read_ahead(reader), sharing.grown_read_ahead(reader)
 
     def open_input(node: Node, scope: Scope) -> Iterator:
         iterator = open_node(node, scope)
-        return stages.Background(node, iterator, depth) if depth and node is reader.input else iterator
+        return stages.Background(node, iterator, depth, grown) if depth and node is reader.input else iterator
 
     return open_input
-
-
-def past_no_ops(node: Node, workers: int) -> Node:
-    """TensorFlow removes ops that do nothing, which can bring a shuffle and a repeat together."""
-    match node.op:
-        case m.Take() if node.amount < 0:
-            pass
-        case m.Skip() if node.amount == 0:
-            pass
-        case m.Repeat() if node.amount == 1:
-            pass
-        case m.Shard() if shard_of(node.op, workers, 0)[0] == 1:
-            pass
-        case m.Concatenate() if len(node.inputs) == 1:
-            pass
-        case m.Mix() if len(live := live_branches(node.op)) == 1:
-            return past_no_ops(node.inputs[live[0]], workers)
-        case _:
-            return node
-    return past_no_ops(node.input, workers)

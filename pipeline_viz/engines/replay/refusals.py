@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from pipeline_viz.engines.replay.joins import VECTOR_WIDTH
-from pipeline_viz.engines.replay.ops import past_no_ops
 from pipeline_viz.plan.graph import Node, Plan, live_branches
+from pipeline_viz.plan.optimiser import past_no_ops, readers_inside
 from pipeline_viz.recipe import model as m
 from pipeline_viz.support.errors import InputError
 
@@ -27,12 +27,10 @@ def _many_weights(plan: Plan) -> Iterator[tuple[Node, str]]:
 def _shared_fusions(plan: Plan) -> Iterator[tuple[Node, str]]:
     """Inside interleave, TensorFlow gives every user of a shuffle the repeat that one of them has."""
     for inner in filter(None, (node.inner for node in plan.nodes)):
-        working = [node for node in inner.lineage if past_no_ops(node, plan.workers) is node]
-        uses = [(node, past_no_ops(parent, plan.workers)) for node in working for parent in node.inputs]
-        for node, parent in uses:
-            fused = isinstance(node.op, m.Repeat) and isinstance(parent.op, m.Shuffle)
-            if fused and sum(used is parent for _, used in uses) > 1:
-                yield node, "a repeat of a shuffle that several branches inside interleave share"
+        for node, readers in readers_inside(inner, plan.workers).items():
+            if isinstance(node.op, m.Shuffle) and len(readers) > 1:
+                for repeat in (reader for reader in readers if isinstance(reader.op, m.Repeat)):
+                    yield repeat, "a repeat of a shuffle that several branches inside interleave share"
 
 
 def _empty_prefetches(plan: Plan) -> Iterator[tuple[Node, str]]:

@@ -41,17 +41,22 @@ class Stored(Iterator):
 class Background(Iterator):
     """Stands where TensorFlow reads ahead. It reads no further itself, but notes what that could change."""
 
-    def __init__(self, node: Node, source: Iterator, depth: int) -> None:
+    def __init__(self, node: Node, source: Iterator, depth: int, grown_depth: int = 0) -> None:
         super().__init__(node, source.scope)
         self.inputs = [source]
         self.depth = depth
+        self.grown_depth = grown_depth
+        self.passed = 0
 
     def _produce(self, count: int, quiet: bool) -> Block | None:
-        return self.inputs[0].pull(count, quiet) or None
+        block = self.inputs[0].pull(count, quiet)
+        self.passed += len(block)
+        return block or None
 
     def close(self) -> None:
         if self.inputs and (watched := sharing.changed_by_reading(self.node)):
-            self.scope.probe(lambda: self.inputs[0].pull(self.depth), watched)
+            depth = max(self.depth, min(self.passed, self.grown_depth))
+            self.scope.probe(lambda: self.inputs[0].pull(depth), watched)
         super().close()
 
 

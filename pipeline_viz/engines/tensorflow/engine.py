@@ -30,7 +30,7 @@ class TensorFlow:
     def build(self, worker: int, epoch: int) -> "_Pipeline":
         build = Build(self.plan, self.entropy, worker, epoch)
         op_seeds = self._op_seeds.setdefault(worker, random.Random(build.global_seed or 0))
-        with _global_seed(build.global_seed, op_seeds), tf.device("cpu:0"):
+        with _global_seed(build.global_seed, op_seeds), tf.device("cpu:0"), _failures_of(self.plan):
             return _Pipeline(self, Datasets(build, self.plan.nodes, 0, self.plan.facts.size))
 
 
@@ -51,6 +51,14 @@ def _global_seed(seed: int | None, op_seeds: random.Random) -> Iterator[None]:
         process._seed, process._rng = saved
 
 
+@contextlib.contextmanager
+def _failures_of(plan: Plan) -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:
+        raise InputError(f"TensorFlow failed: {error.message}", plan.recipe.origin.label) from None
+
+
 class _Pipeline:
     def __init__(self, engine: TensorFlow, datasets: Datasets) -> None:
         self.engine = engine
@@ -60,7 +68,8 @@ class _Pipeline:
     def open(self, stream: str, most_steps: int | None) -> "_Cursor":
         if stream not in self._drains:  # TensorFlow optimises a dataset once, however often it is read
             self._drains[stream] = self._drain(stream, most_steps)
-        return _Cursor(self.engine, iter(self._drains[stream]))
+        with _failures_of(self.engine.plan):
+            return _Cursor(self.engine, iter(self._drains[stream]))
 
     def _drain(self, stream: str, most_steps: int | None) -> Any:
         """Many steps at a time, and never one that the loop would not take: that could use up seeds."""
@@ -96,10 +105,8 @@ class _Cursor:
 
     def _fetch(self) -> Steps | None:
         label = self.engine.plan.recipe.origin.label
-        try:
+        with _failures_of(self.engine.plan):
             tensors = next(self.iterator, None)
-        except tf.errors.OpError as error:
-            raise InputError(f"TensorFlow failed: {error.message}", label) from None
         if tensors is None:
             return None
         self.engine.arrived_on = tensors[SAMPLE].backing_device.rpartition("device:")[2].lower()
