@@ -120,7 +120,7 @@ def test_files_may_order_their_columns_differently(tmp_path):
         ("label,label\n1,2\n", None, ":1: two columns are called label"),
         (b"PK\x03\x04....", None, ": this is a workbook"),
         (b"x,label\n1,2\n1,\x00\x01\n", None, ":3: this is binary data"),
-        (gzip.compress(b"x,label\n1,2\n")[:-5], None, ": the gzip data is truncated"),
+        (gzip.compress(b"x,label\n1,2\n", mtime=0)[:-5], None, ": the gzip data is truncated"),
     ],
 )
 def test_mistakes(tmp_path, content, labels, message):
