@@ -54,7 +54,8 @@ class _Pipeline:
             }
             for each in others.intersection(sharing.changed_by_reading(node)):
                 self.scope.race(each)
-        return _Cursor(Background(node, open_node(node, self.scope), sharing.PREFETCH_DEPTH))
+        source = open_node(node, self.scope)
+        return _Cursor(Background(node, source, sharing.PREFETCH_DEPTH, sharing.GROWN_DEPTH))
 
 
 class _Cursor:

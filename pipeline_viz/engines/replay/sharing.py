@@ -10,7 +10,7 @@ from pipeline_viz.recipe import model as m
 # What autotuning is taken to reach. TensorFlow also ends each pipeline with a prefetch of its own.
 PREFETCH_DEPTH = 16
 _MAP_DEPTH = 64
-_GROWN_DEPTH = 256  # a written prefetch(AUTOTUNE) has been seen 142 elements ahead
+GROWN_DEPTH = 256  # in long use, an autotuned prefetch has been seen 142 elements ahead
 _ASKED_OFTEN = 1024  # nodes whose answers are kept: each is asked at every pass
 
 
@@ -30,7 +30,7 @@ def read_ahead(node: Node) -> int:
 
 def grown_read_ahead(node: Node) -> int:
     """The same for an autotuned prefetch in long use. It doubles its buffer whenever a full one drains."""
-    return _GROWN_DEPTH if isinstance(node.op, m.Prefetch) and node.amount < 0 else 0
+    return GROWN_DEPTH if isinstance(node.op, m.Prefetch) and node.amount < 0 else 0
 
 
 @lru_cache(_ASKED_OFTEN)
