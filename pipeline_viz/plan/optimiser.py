@@ -1,5 +1,7 @@
 """What TensorFlow's optimiser makes of a plan."""
 
+from collections.abc import Iterator
+
 from pipeline_viz.plan.graph import Node, Plan, live_branches, shard_of
 from pipeline_viz.recipe import model as m
 
@@ -24,20 +26,21 @@ def past_no_ops(node: Node, workers: int) -> Node:
     return past_no_ops(node.input, workers)
 
 
-def readers_inside(inner: Node, workers: int) -> dict[Node, list[Node]]:
+def readers_inside(plan: Plan) -> Iterator[tuple[Node, list[Node]]]:
     """Who reads each node inside interleave: the one place where the optimiser sees a dataset as shared."""
-    readers: dict[Node, list[Node]] = {}
-    for node in inner.lineage:
-        if past_no_ops(node, workers) is node:
+    for inner in filter(None, (node.inner for node in plan.nodes)):
+        readers: dict[Node, list[Node]] = {}
+        working = [node for node in inner.lineage if past_no_ops(node, plan.workers) is node]
+        for node in working:
             for parent in node.inputs:
-                readers.setdefault(past_no_ops(parent, workers), []).append(node)
-    return readers
+                readers.setdefault(past_no_ops(parent, plan.workers), []).append(node)
+        yield from readers.items()
 
 
 def check_fusions(plan: Plan) -> None:
     """The optimiser fuses a map with its batch, and then fails if anything else reads that map."""
-    for inner in filter(None, (node.inner for node in plan.all_nodes(m.Interleave))):
-        for node, readers in readers_inside(inner, plan.workers).items():
-            if isinstance(node.op, m.Map) and {isinstance(r.op, m.Batch) for r in readers} == {True, False}:
-                cause = "TensorFlow fails on a map inside interleave that only some branches batch next"
-                raise plan.error(f"{cause}; give each branch its own map", node)
+    for node, readers in readers_inside(plan):
+        batches = sum(isinstance(reader.op, m.Batch) for reader in readers)
+        if isinstance(node.op, m.Map) and 0 < batches < len(readers):
+            cause = "TensorFlow fails on a map inside interleave that only some branches batch next"
+            raise plan.error(f"{cause}; give each branch its own map", node)

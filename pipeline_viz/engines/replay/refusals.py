@@ -26,11 +26,10 @@ def _many_weights(plan: Plan) -> Iterator[tuple[Node, str]]:
 
 def _shared_fusions(plan: Plan) -> Iterator[tuple[Node, str]]:
     """Inside interleave, TensorFlow gives every user of a shuffle the repeat that one of them has."""
-    for inner in filter(None, (node.inner for node in plan.nodes)):
-        for node, readers in readers_inside(inner, plan.workers).items():
-            if isinstance(node.op, m.Shuffle) and len(readers) > 1:
-                for repeat in (reader for reader in readers if isinstance(reader.op, m.Repeat)):
-                    yield repeat, "a repeat of a shuffle that several branches inside interleave share"
+    for node, readers in readers_inside(plan):
+        if isinstance(node.op, m.Shuffle) and len(readers) > 1:
+            for repeat in (reader for reader in readers if isinstance(reader.op, m.Repeat)):
+                yield repeat, "a repeat of a shuffle that several branches inside interleave share"
 
 
 def _empty_prefetches(plan: Plan) -> Iterator[tuple[Node, str]]:

@@ -41,7 +41,7 @@ class Stored(Iterator):
 class Background(Iterator):
     """Stands where TensorFlow reads ahead. It reads no further itself, but notes what that could change."""
 
-    def __init__(self, node: Node, source: Iterator, depth: int, grown_depth: int = 0) -> None:
+    def __init__(self, node: Node, source: Iterator, depth: int, grown_depth: int) -> None:
         super().__init__(node, source.scope)
         self.inputs = [source]
         self.depth = depth
