@@ -88,6 +88,11 @@ BRANCHES = ", ".join(f"b{n}: [shard: {{num_shards: 8, index: {n}}}]" for n in ra
             "list_files, interleave: {cycle_length: 1, ops: [shuffle: 2, zip: {a: [], b: [repeat: 2]}]}",
             "repeat",
         ),
+        (
+            "list_files, interleave: "
+            "{cycle_length: 1, ops: [shuffle: 2, concatenate: {a: [], b: [repeat: 2]}]}",
+            "repeat",
+        ),
     ],
 )
 def test_replay_refuses_what_it_cannot_match_and_auto_falls_back(ops, named):

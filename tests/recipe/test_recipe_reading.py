@@ -84,6 +84,7 @@ def test_files_as_editors_save_them(tmp_path, codec):
         (HEAD + "  - batch: 2.5", "3:12: batch: batch_size must be a whole number"),
         (
             HEAD + "  - shuffle: 10,000",
+            "3:14: shuffle: buffer_size must be a whole number or a share such as 50%, "
             "not '10,000'; write thousands as 10000 or 10_000",
         ),
         (HEAD + "  - shuffle: 10.000", "3:14: shuffle: buffer_size is ambiguous"),
