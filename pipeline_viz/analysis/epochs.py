@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipeline_viz.analysis.makeup import class_counts
+from pipeline_viz.analysis.counting import class_counts
 from pipeline_viz.model import Role
 from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.compiled import Kernel
@@ -26,19 +26,20 @@ def audit(
     for index in range(len(sizes)):
         worker, size = int(workers[index]), int(sizes[index])
         drawn, latest = int(state[worker, _DRAWN]), int(state[worker, _LATEST])
-        for sample in samples[at : at + size]:
-            known = int(owner[sample])
-            if known == _UNREAD:
-                distinct += 1
-                owner[sample] = worker + 1 if drawn < quota else _UNCLAIMED
-            elif drawn < quota and known > 0 and known != worker + 1:
-                shared += 1
-                owner[sample] = _SHARED - ((known - 1) * len(state) + worker)
-            elif drawn < quota and known == worker + 1:
-                again += 1
+        for place in range(size):
+            sample = np.uint32(samples[at + place])
+            known, in_quota = int(owner[sample]), drawn + place < quota
+            # Sums and choices in place of branches: where workers overlap, each branch would be a guess.
+            is_new = known == _UNREAD
+            is_own = in_quota & (known == worker + 1)
+            is_anothers = in_quota & (known > 0) & (known != worker + 1)
+            distinct, again, shared = distinct + int(is_new), again + int(is_own), shared + int(is_anothers)
+            claim = worker + 1 if in_quota else _UNCLAIMED
+            pair = _SHARED - ((known - 1) * len(state) + worker)
+            owner[sample] = known + is_new * (claim - known) + is_anothers * (pair - known)
             backwards += int(sample) < latest
-            drawn, latest = drawn + 1, int(sample)
-        state[worker, _DRAWN], state[worker, _LATEST] = drawn, latest
+            latest = int(sample)
+        state[worker, _DRAWN], state[worker, _LATEST] = drawn + size, latest
         at += size
     return distinct, shared, again, backwards
 

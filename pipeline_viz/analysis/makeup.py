@@ -1,11 +1,11 @@
 """What a batch is made of: how far its ids spread, and how mixed its labels are."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 
+from pipeline_viz.analysis.counting import class_counts, expected_entropy
 from pipeline_viz.analysis.files import FileMix
 from pipeline_viz.analysis.stats import Stat, Values
 from pipeline_viz.analysis.touched import SPARSE
@@ -18,13 +18,16 @@ _Runs = tuple[tuple[int, int], ...]
 
 
 @Kernel
-def sum_variances(ids: Ints, sizes: Ints) -> float:
+def sum_variances(samples: Ints, sizes: Ints, ranks: Ints) -> float:
+    """Of the samples' `ranks` or, if those are empty, of their own numbers."""
     total, at = 0.0, 0
     for index in range(len(sizes)):
         size = int(sizes[index])
-        origin, linear, square = int(ids[at]), 0, 0.0
-        for value in ids[at : at + size]:
-            offset = int(value) - origin
+        batch = samples[at : at + size]
+        linear, square = 0, 0.0
+        origin = int(ranks[batch[0]] if len(ranks) else batch[0])
+        for sample in batch:
+            offset = int(ranks[np.uint32(sample)] if len(ranks) else sample) - origin
             linear += offset
             square += float(offset * offset)
         if size > 1:
@@ -34,21 +37,31 @@ def sum_variances(ids: Ints, sizes: Ints) -> float:
 
 
 @Kernel
-def sum_entropies(labels: Ints, sizes: Ints, counts: Ints) -> float:
+def sum_entropies(samples: Ints, sizes: Ints, labels: Ints, counts: Ints) -> float:
     """`counts` has a zero for each class, before and after."""
     total, at = 0.0, 0
+    present = np.empty(len(counts) + 1, np.uint32)
     for index in range(len(sizes)):
-        size = int(sizes[index])
-        for label in labels[at : at + size]:
+        size, classes = int(sizes[index]), 0
+        for sample in samples[at : at + size]:
+            label = np.uint32(labels[np.uint32(sample)])
+            present[np.uint32(classes)] = label  # written every time, as a branch here would be a guess
+            classes += int(counts[label] == 0)
             counts[label] += 1
         total += math.log2(size)
-        for label in labels[at : at + size]:
+        for label in present[:classes]:
             count = int(counts[label])
             counts[label] = 0
             if count > 1:
                 total -= count / size * math.log2(count)
         at += size
     return total
+
+
+@Kernel
+def mark_drawn(samples: Ints, drawn: Bools) -> None:
+    for sample in samples:
+        drawn[np.uint32(sample)] = True
 
 
 @Kernel
@@ -61,32 +74,6 @@ def size_runs(sizes: Ints) -> list[tuple[int, int]]:
                 runs.append((int(sizes[start]), index - start))
             start = index
     return runs
-
-
-def expected_entropy(class_counts: Ints, size: int) -> float:
-    """The mean entropy, in bits, of the labels of `size` samples drawn without replacement."""
-    n = int(class_counts.sum())
-    size, total = min(size, n), 0.0
-    for count, classes in Counter(class_counts[class_counts > 0].tolist()).items():
-        drawn = np.arange(max(0, size - (n - count)), min(size, count) + 1, dtype=float)
-        k = drawn[:-1]  # the hypergeometric chances, from the ratio of each to the one before
-        logs = np.cumsum([0, *np.log((count - k) * (size - k) / ((k + 1) * (n - count - size + k + 1)))])
-        chances, shares = np.exp(logs - logs.max()), drawn / size
-        total -= classes * float(chances @ (shares * np.log2(np.maximum(shares, 1e-300))) / chances.sum())
-    return total
-
-
-def count_values(values: Ints, stop: int) -> Ints:
-    """How often each of 0 … stop−1 occurs. This is bincount, without its copy of all the values as int64."""
-    counts = np.zeros(stop, np.int64)
-    for start in range(0, len(values), 1 << 20):
-        counts += np.bincount(values[start : start + (1 << 20)], minlength=stop)
-    return counts
-
-
-def class_counts(facts: Facts, labels: Ints) -> Ints:
-    """How many of these labels name each class."""
-    return count_values(labels, len(facts.class_names) + 1)[:-1]  # the spare place takes unknown labels
 
 
 class Makeup:
@@ -108,11 +95,11 @@ class Makeup:
 
     def add(self, samples: Ints, sizes: Ints) -> None:
         if self._members is None:
-            self._variances += sum_variances.sized(len(samples))(samples, sizes)
+            self._variances += self._usual.sum_variances(samples, sizes)
         else:
             self._waiting.append((samples, sizes))
         if (labels := self._facts.labels) is not None:
-            self._entropies += sum_entropies.sized(len(samples))(labels.take(samples), sizes, self._counts)
+            self._entropies += sum_entropies.sized(len(samples))(samples, sizes, labels, self._counts)
         if self._files is not None:
             self._files.add(samples, sizes)
         self._sizes += size_runs.sized(len(sizes))(sizes)
@@ -120,7 +107,7 @@ class Makeup:
     def close(self) -> Values:
         ranking = self._ranking()
         for samples, sizes in self._waiting:
-            self._variances += sum_variances.sized(len(samples))(ranking.rank(samples), sizes)
+            self._variances += ranking.sum_variances(samples, sizes)
         values = {} if self._files is None else self._files.close()
         batches, expected = ranking.expected(tuple(self._sizes))
         if batches:
@@ -132,27 +119,30 @@ class Makeup:
         return values
 
     def _ranking(self) -> "_Ranking":
-        if self._members is None or all(self._members.take(samples).all() for samples, _ in self._waiting):
+        parts = [samples for samples, _ in self._waiting]
+        if self._members is None or not parts:
             return self._usual
-        samples = np.concatenate([samples for samples, _ in self._waiting])
-        if len(samples) <= self._facts.size // SPARSE:
-            return _Ranking(self._facts, np.unique(samples))
+        if sum(map(len, parts)) <= self._facts.size // SPARSE:
+            few = np.concatenate(parts)
+            return self._usual if self._members[few].all() else _Ranking(self._facts, np.unique(few))
         drawn = np.zeros_like(self._members)
-        drawn[samples] = True
-        return _Ranking(self._facts, drawn)
+        for samples in parts:
+            mark_drawn.sized(len(samples))(samples, drawn)
+        return _Ranking(self._facts, drawn) if (drawn & ~self._members).any() else self._usual
 
 
 class _Ranking:
     """A set of samples (a mask, sorted ids, or None for all), and what a uniform shuffle of it gives."""
 
     def __init__(self, facts: Facts, members: Bools | Ints | None) -> None:
-        self.rank: Callable[[Ints], Ints] = np.asarray
+        self._ranks: Ints = np.empty(0, np.int32)
+        self._listed: Ints | None = None
         n = facts.size
         if members is not None and members.dtype == bool:
-            ranks = np.cumsum(members, dtype=np.int32)
-            self.rank, n = ranks.take, int(ranks[-1])
+            self._ranks = np.cumsum(members, dtype=np.int32)
+            n = int(self._ranks[-1])
         elif members is not None:
-            self.rank, n = members.searchsorted, len(members)
+            self._listed, n = members.astype(np.int32), len(members)
         self.variance = n * (n + 1) / 12
         self._ideals: dict[int, float] = {}
         self._last_expected: tuple[_Runs, int, Values] = (), 0, {}
@@ -161,6 +151,11 @@ class _Ranking:
             self._class_counts = class_counts(
                 facts, facts.labels if members is None else facts.labels[members]
             )
+
+    def sum_variances(self, samples: Ints, sizes: Ints) -> float:
+        if self._listed is not None:
+            samples = self._listed.searchsorted(samples).astype(np.int32)
+        return sum_variances.sized(len(samples))(samples, sizes, self._ranks)
 
     def expected(self, runs: _Runs) -> tuple[int, Values]:
         """The number of batches, and what chance gives them. Most passes are cut like the one before."""

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from pipeline_viz.analysis.counting import class_counts, count_values
 from pipeline_viz.analysis.epochs import Epochs, EpochSummary
-from pipeline_viz.analysis.makeup import class_counts, count_values
 from pipeline_viz.analysis.passes import BatchPasses, OrderPasses
 from pipeline_viz.analysis.stats import Means
 from pipeline_viz.analysis.variants import Variants

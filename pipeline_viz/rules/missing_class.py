@@ -3,7 +3,7 @@ import math
 import numpy as np
 
 from pipeline_viz import model as m
-from pipeline_viz.analysis.makeup import class_counts
+from pipeline_viz.analysis.counting import class_counts
 from pipeline_viz.analysis.measure import Measurement
 from pipeline_viz.findings import Witness
 from pipeline_viz.plan.graph import kept_classes

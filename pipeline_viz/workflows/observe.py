@@ -46,16 +46,20 @@ def _feed(
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(min(len(consumers) + 1, os.cpu_count() or 1)) as pool:
-        event = next(events, None)
+        event, drawn_in_epoch = next(events, None), 0
         while event is not None:
             draws = len(event.samples) if isinstance(event, Chunk) else 0
-            if draws < CHUNK_DRAWS // 8:
-                for consumer in consumers:
-                    consumer(event)
-                event = next(events, None)
-            else:
+            drawn_in_epoch += draws
+            # Closing an epoch takes about as long as its draws did.
+            is_large = (draws or drawn_in_epoch) >= CHUNK_DRAWS // 8
+            drawn_in_epoch = drawn_in_epoch if draws else 0
+            if is_large:
                 running = [pool.submit(consumer, event) for consumer in consumers]
                 event = next(events, None)
                 for each in running:
                     each.result()
+            else:
+                for consumer in consumers:
+                    consumer(event)
+                event = next(events, None)
             advance(draws)

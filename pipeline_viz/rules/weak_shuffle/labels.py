@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pipeline_viz.analysis.makeup import class_counts, expected_entropy
+from pipeline_viz.analysis.counting import class_counts, expected_entropy
 from pipeline_viz.analysis.stats import Stat
 from pipeline_viz.rules.evidence import BEYOND_CHANCE_SIGMAS, Stream
 from pipeline_viz.rules.weak_shuffle.signs import (
