@@ -1,6 +1,5 @@
 """Applies every rule to the evidence, and keeps one verdict for each cause."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from pipeline_viz.findings import SEVERITIES
@@ -45,15 +44,14 @@ def _lacking(rule: Rule, own: Evidence) -> list[Need]:
     return min(gaps, key=len, default=[])
 
 
-def one_for_each_cause(verdicts: list[Verdict], ignored: Collection[str]) -> list[Verdict]:
-    """An ignored verdict still explains the others of its cause."""
+def one_for_each_cause(verdicts: list[Verdict]) -> list[Verdict]:
     causes: dict[object, Verdict] = {}
     for index, verdict in enumerate(verdicts):
         explained = any(_explains(earlier, verdict) for earlier in verdicts[:index])
         if not explained and not any(_yields(verdict, later) for later in verdicts[index + 1 :]):
             key = verdict.rule.name, verdict.cause
             causes[key] = max(causes.get(key, verdict), verdict, key=lambda each: (_rank(each), each.damage))
-    return [verdict for verdict in causes.values() if verdict.rule.name not in ignored]
+    return list(causes.values())
 
 
 def _rank(verdict: Verdict) -> int:

@@ -15,6 +15,7 @@ from pipeline_viz.recipe.write import to_yaml
 from pipeline_viz.render.code.libraries import check_typeable
 from pipeline_viz.rules.rule import Verdict
 from pipeline_viz.workflows.diagnose import Diagnosis, diagnose, trials_needed
+from pipeline_viz.workflows.options import Options
 from pipeline_viz.workflows.subjects import Subject
 
 SHORT_PASSES = 3
@@ -42,7 +43,7 @@ class Bench:
     """With `short`, runs are cut to a few passes: a fault that shows in as few is proved gone in as few."""
 
     def __init__(
-        self, subject: Subject, known: Diagnosis, seed: int, trials: int, budget: Budget, short: bool
+        self, subject: Subject, known: Diagnosis, options: Options, trials: int, budget: Budget, short: bool
     ) -> None:
         assert subject.plan is not None
         self.subject = subject
@@ -51,9 +52,10 @@ class Bench:
         self.trials = trials
         self.budget = budget
         self.short = short
-        self.proof_seed = seed + 1
+        self.ignore = options.ignore
+        self.proof_seed = options.seed + 1
         self.is_large = limits.work(self.plan) > _LARGE_JOB
-        self.search_seed = self.proof_seed if self.is_large else seed
+        self.search_seed = self.proof_seed if self.is_large else options.seed
         self._last: tuple[str, Diagnosis] | None = None
 
     @cached_property
@@ -89,7 +91,7 @@ class Bench:
                 check_typeable(self.plan.pipeline, changes)
             subject = Subject.of_plan(build_plan(rewrite(self.plan.recipe, changes), self.plan.facts))
         if subject.recorded is not None or subject.plan is None:
-            return subject, diagnose(subject, self.proof_seed, 1)
+            return subject, diagnose(subject, self.proof_seed, 1, self.ignore)
         if self.is_large and self._last and subject.script is None:
             text, diagnosis = self._last
             if text == to_yaml(subject.plan.pipeline):
@@ -100,7 +102,7 @@ class Bench:
         plan = shortened(plan, SHORT_PASSES) if self.short else plan
         trials = 1 if self.is_large else trials_needed(plan, self.trials)
         self.budget.spend(runs=1, work=limits.work(plan) * trials)
-        diagnosis = diagnose(Subject.of_plan(plan), seed, trials, suspect)
+        diagnosis = diagnose(Subject.of_plan(plan), seed, trials, self.ignore, suspect)
         traces = {stream.trace for stream in (*diagnosis.own.values(), *diagnosis.further.values())}
         self.budget.pulls -= sum(trace.pulls for trace in traces if isinstance(trace, Simulation))
         return diagnosis

@@ -34,9 +34,10 @@ class Diagnosis:
     own: Evidence
     further: Evidence
     faults: list[Verdict]  # every rule broken
-    reported: list[Verdict]  # one for each cause, less the ignored
+    reported: list[Verdict]  # one for each cause
+    ignored: list[Verdict]  # as those, but of the rules that the user breaks on purpose
     not_checked: Mapping[str, str]  # by rule: what stood in its way, or the evidence that it lacked
-    undecided: tuple[str, ...]  # the rules that something stood in the way of, less the ignored
+    undecided: tuple[str, ...]  # the rules that something stood in the way of
 
     def same_as(self, fault: Verdict) -> Verdict | None:
         return next((each for each in self.faults if each.identity == fault.identity), None)
@@ -46,9 +47,11 @@ def trials_needed(plan: Plan, most: int = 4) -> int:
     return max(1, min(most, int(_ONE_TRIAL_DRAWS * 4 // max(1, limits.work(plan)))))
 
 
-def diagnose(subject: Subject, seed: int, trials: int, suspect: Verdict | None = None) -> Diagnosis:
+def diagnose(
+    subject: Subject, seed: int, trials: int, ignore: Sequence[str] = (), suspect: Verdict | None = None
+) -> Diagnosis:
     trace = subject.recorded or _replay(subject.replayable("check"), seed, trials)
-    return conclude(subject.plan, trace, observe(trace, subject.name)[0], seed, suspect)
+    return conclude(subject.plan, trace, observe(trace, subject.name)[0], seed, ignore, suspect)
 
 
 def _replay(plan: Plan, seed: int, trials: int) -> Simulation:
@@ -56,9 +59,14 @@ def _replay(plan: Plan, seed: int, trials: int) -> Simulation:
 
 
 def conclude(
-    plan: Plan | None, trace: Trace, measurements: Measurements, seed: int, suspect: Verdict | None = None
+    plan: Plan | None,
+    trace: Trace,
+    measurements: Measurements,
+    seed: int,
+    ignore: Sequence[str],
+    suspect: Verdict | None = None,
 ) -> Diagnosis:
-    """Once the loop as given shows the `suspect`, there is no need to look further."""
+    """`ignore` adds to the recipe's own. Once the loop as given shows the `suspect`, it looks no further."""
     own = _evidence(plan, trace, measurements, seed)
     further: Evidence = {}
     if isinstance(trace, Simulation):
@@ -66,10 +74,17 @@ def conclude(
         if suspect is None or not suspect.shows_in(own):
             further = _look_further(next(iter(own.values())).plan, own, seed, trace.trials)
     judged = judge(own, further)
-    ignored = plan.pipeline.ignore if plan else ()
-    reported = one_for_each_cause(judged.verdicts, ignored)
-    undecided = tuple(rule for rule in judged.undecided if rule not in ignored)
-    return Diagnosis(own, further, judged.verdicts, reported, judged.not_checked, undecided)
+    names = (*ignore, *(plan.pipeline.ignore if plan else ()))
+    causes = one_for_each_cause(judged.verdicts)  # an ignored verdict still explains the others of its cause
+    return Diagnosis(
+        own,
+        further,
+        faults=judged.verdicts,
+        reported=[each for each in causes if each.rule.name not in names],
+        ignored=[each for each in causes if each.rule.name in names],
+        not_checked={rule: why for rule, why in judged.not_checked.items() if rule not in names},
+        undecided=tuple(rule for rule in judged.undecided if rule not in names),
+    )
 
 
 def _evidence(plan: Plan | None, trace: Trace, measurements: Measurements, seed: int) -> dict[str, Stream]:

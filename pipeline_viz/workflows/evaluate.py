@@ -42,14 +42,12 @@ def evaluate_with_repairs(
         )
     header = trace.header
     measurements, grids = observe(trace, subject.name, zoom)
-    diagnosis = conclude(plan, trace, measurements, options.seed)
+    diagnosis = conclude(plan, trace, measurements, options.seed, options.ignore)
     outcomes: dict[Verdict, Repair | str] = {}
-    ignored = (*options.ignore, *(plan.pipeline.ignore if plan else ()))
-    shown = [verdict for verdict in diagnosis.reported if verdict.rule.name not in ignored]
-    if plan and fixes and shown:
+    if plan and fixes and diagnosis.reported:
         most_work = _FIX_WORK_BESIDE_FIGURES if zoom else math.inf
-        outcomes = repairs(subject, diagnosis, shown, options, max(header.trials, DRAWN_TRIALS), most_work)
-    exhibits = exhibits_of(subject, shown, outcomes)
+        outcomes = repairs(subject, diagnosis, options, max(header.trials, DRAWN_TRIALS), most_work)
+    exhibits = exhibits_of(subject, diagnosis.reported, outcomes)
     pipeline = plan.pipeline if plan else None
     evaluation = Evaluation(
         name=subject.name,
@@ -66,12 +64,12 @@ def evaluate_with_repairs(
         header=header,
         streams=summarise_all(header, measurements),
         findings=tuple(each.finding for each in exhibits),
-        not_checked={rule: why for rule, why in diagnosis.not_checked.items() if rule not in ignored},
+        not_checked=diagnosis.not_checked,
         notes=trace.notes,
         grids=tuple(grids),
         run=Run(trace, plan),
         exhibits=tuple(exhibits),
         raced=isinstance(trace, Simulation) and bool(trace.races),
-        undecided=tuple(rule for rule in diagnosis.undecided if rule not in ignored),
+        undecided=diagnosis.undecided,
     )
     return evaluation, [each for each in outcomes.values() if isinstance(each, Repair)]

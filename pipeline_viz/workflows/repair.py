@@ -46,7 +46,6 @@ class Repair:
 def repairs(
     subject: Subject,
     diagnosis: Diagnosis,
-    shown: list[Verdict],
     options: Options,
     trials: int,
     most_work: float,
@@ -62,11 +61,11 @@ def repairs(
     budget = Budget(_MOST_RUNS, min(most_work, usual_work), _MOST_WATCHES, pulls)
     can_shorten = work > _LONG_JOB and limits.work(shortened(subject.plan, SHORT_PASSES)) < work
     lengths = (True, False) if can_shorten and subject.recorded is None else (False,)
-    benches = [Bench(subject, diagnosis, options.seed, trials, budget, short) for short in lengths]
+    benches = [Bench(subject, diagnosis, options, trials, budget, short) for short in lengths]
     memory = meaning.MemoryLimit(options.memory or limits.machine_memory(), options.sample_bytes)
     found: dict[Verdict, Repair | str] = {}
     so_far = change()
-    for fault in sorted(shown, key=lambda each: -SEVERITIES.index(each.severity)):
+    for fault in sorted(diagnosis.reported, key=lambda each: -SEVERITIES.index(each.severity)):
         if fault.severity == "note" and fault.rule.severity != "note":
             continue  # it does no harm here, or is not the user's doing
         earlier = [each for each in found.values() if isinstance(each, Repair)]
@@ -106,18 +105,19 @@ def _is_gone(after: Diagnosis, fault: Verdict) -> bool:
 
 
 def _objections(before: Diagnosis, after: Diagnosis, target: Verdict) -> list[Verdict]:
-    """The target's cause in other streams, and warnings that the user has not been shown."""
+    """The target's cause in other streams, and warnings that the user has not been shown.
+
+    To ignore a rule accepts the faults that the job has, and none that an edit would add.
+    """
     shown = {each.identity for each in before.reported}
     rules_shown = {each.rule.name for each in before.reported if each.rule is not target.rule}
 
     def is_known(fault: Verdict) -> bool:
         return fault.identity in shown or (fault.rule.name in rules_shown and bool(before.same_as(fault)))
 
-    return [
-        fault
-        for fault in after.reported
-        if not is_known(fault) and (fault.severity != "note" or fault.rule is target.rule)
-    ]
+    new = [fault for fault in after.reported if not is_known(fault)]
+    new += [fault for fault in after.ignored if not before.same_as(fault)]
+    return [fault for fault in new if fault.severity != "note" or fault.rule is target.rule]
 
 
 class _Search:

@@ -7,6 +7,7 @@ from pipeline_viz import model as m
 from pipeline_viz.analysis.metrics import summarise
 from pipeline_viz.fixes.prices import OPEN_FILE_BYTES
 from pipeline_viz.model.edits import Set
+from pipeline_viz.model.loop import TRAIN
 from pipeline_viz.plan import limits
 from pipeline_viz.plan.build import build_plan
 from pipeline_viz.plan.graph import Node, Plan
@@ -16,7 +17,6 @@ from pipeline_viz.recipe.rewrite import rewrite, set_values
 from pipeline_viz.results import Sweep, SweepPoint
 from pipeline_viz.support import progress
 from pipeline_viz.support.errors import InputError, unknown
-from pipeline_viz.traces import TRAIN
 from pipeline_viz.workflows.diagnose import conclude, trials_needed
 from pipeline_viz.workflows.observe import observe
 from pipeline_viz.workflows.options import Options
@@ -54,12 +54,7 @@ def sweep(
             advance(1)
         high = next((value for value in rungs if not points[value].rules), None)
         low = max((value for value in rungs if high and value < high), default=None)
-        while (
-            not values
-            and high
-            and low
-            and low < (middle := _rounded(math.sqrt(low * high))) < high > low * _RESOLUTION
-        ):
+        while not values and high and low and (middle := _between(low, high)):
             points[middle] = sweeper.measure(middle, {argument: middle})
             low, high = (middle, high) if points[middle].rules else (low, middle)
             advance(1)
@@ -95,6 +90,12 @@ def _rounded(value: float) -> int:
     return round(float(f"{value:.2g}"))
 
 
+def _between(low: int, high: int) -> int | None:
+    """A round value halfway, on a log scale, unless the two are close enough."""
+    middle = _rounded(math.sqrt(low * high))
+    return middle if low < middle < high and high > low * _RESOLUTION else None
+
+
 def _ladder(largest: int, rungs: int = _RUNGS) -> list[int]:
     return [*(min(largest, _rounded(largest ** (rung / rungs))) for rung in range(rungs)), largest]
 
@@ -127,9 +128,9 @@ class _Sweeper:
             return facts.files, max(facts.files, min(facts.size // 10, 16 * facts.files, 10_000), 1)
         if isinstance(node.op, m.Interleave):
             return node.op.cycle_length, min(available, limits.MAX_OPEN_FILES)
-        return node.amount, available if argument == "buffer_size" else min(
-            max(1, available // 2), 16 * node.amount
-        )
+        if argument == "buffer_size":
+            return node.amount, available
+        return node.amount, min(max(1, available // 2), 16 * node.amount)
 
     def edited(self, arguments: Mapping[str, int]) -> Plan:
         recipe, changes = self.plan.recipe, []
@@ -152,7 +153,7 @@ class _Sweeper:
         plan = shortened(plan, 2) if self.long else plan
         simulation = simulate(plan, self.options, self.trials, prefer_tensorflow=False)
         measurements, _ = observe(simulation, plan.recipe.name)
-        diagnosis = conclude(plan, simulation, measurements, self.options.seed)
+        diagnosis = conclude(plan, simulation, measurements, self.options.seed, self.options.ignore)
         self.engine = simulation.engine
         self.notes |= dict.fromkeys(simulation.notes)
         rules = dict.fromkeys(fault.rule.name for fault in diagnosis.reported if fault.severity != "note")

@@ -109,3 +109,21 @@ def test_the_assertion_prints_the_findings():
     pv.assert_sound("case3", ignore=["weak-shuffle"])
     with pytest.raises(AssertionError, match="blurred-epochs"):
         pv.assert_sound("ours", fail_on="note")
+
+
+def test_the_option_to_ignore_does_what_the_recipes_key_does():
+    ops, loop = "shuffle: {buffer_size: 10, reshuffle_each_iteration: false}, batch: 20", "loop: {epochs: 5}"
+    by_key = pv.check(recipe(ops, "size: 1000, classes: 10", f"{loop}\nignore: [weak-shuffle]"))
+    by_option = pv.check(recipe(ops, "size: 1000, classes: 10", loop), ignore=["weak-shuffle"])
+    for result in (by_key, by_option):
+        (finding,) = result.findings
+        assert "{buffer_size: 10, reshuffle_each_iteration: true}" in finding.fix.recipe
+    assert pv.sweep("case3", values=[1, 100], trials=1).smallest_clean == 100
+    assert pv.sweep("case3", values=[1, 100], trials=1, ignore=["weak-shuffle"]).smallest_clean == 1
+
+
+def test_a_fix_adds_no_fault_of_an_ignored_rule():
+    streams = "streams: {train: [take: 800, batch: 20], val: [skip: 800, batch: 20]}"
+    rest = f"{streams}\nloop: {{epochs: 5}}\nignore: [frozen-order]"
+    (leak,) = pv.check(recipe("shuffle: 100%", "size: 1000, classes: 10", rest)).findings
+    pv.assert_sound(pv.from_yaml(leak.fix.recipe.replace("ignore: [frozen-order]", "")))
