@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from pipeline_viz.model import loop
 from pipeline_viz.sources.facts import Facts
-from pipeline_viz.support.arrays import Bools, Ints
+from pipeline_viz.support.arrays import Bools, Ints, take_runs
 
-TRAIN = loop.TRAIN
 CHUNK_DRAWS = 1 << 18  # producers aim for chunks of about this many draws
 
 
@@ -26,7 +27,6 @@ class StreamInfo:
     batch_size: int  # draws in one worker's full step; 1 without batching
     epochs_are_passes: bool  # otherwise a pass is a run of as many draws as the population has samples
     restarts: bool  # each epoch is known to begin a new read of the data
-    expected_steps: int  # of one worker in one trial; an estimate
     steps_per_epoch: int | None = None  # what the loop asks for, if known
     given_role: loop.Role | None = None  # a script's streams have the role of the call that reads them
     phase: int = 0
@@ -99,3 +99,27 @@ class Trace(Protocol):
     def populations(self, trial: int) -> Mapping[str, Population]: ...
 
     def events(self, trial: int) -> Iterator[Event]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Consecutive steps of one worker."""
+
+    rows: Ints  # one for each draw; an engine's are int32, with the columns that `engines.driver` names
+    sizes: Ints  # int64, the draws of each step
+
+
+def merge_workers(reads: Mapping[int, Steps], taken: Ints) -> tuple[Steps, Ints, Ints]:
+    """The workers' steps in a chunk's order, with the number and the worker of each.
+
+    `taken` has each worker's steps before these.
+    """
+    turns = np.concatenate([np.arange(len(read.sizes)) for read in reads.values()])
+    workers = np.repeat(list(reads), [len(read.sizes) for read in reads.values()])
+    sizes = np.concatenate([read.sizes for read in reads.values()])
+    rows = next(iter(reads.values())).rows
+    if len(reads) > 1:
+        order = np.argsort(turns, kind="stable")
+        rows = take_runs(np.concatenate([read.rows for read in reads.values()]), sizes, order)
+        turns, workers, sizes = turns[order], workers[order], sizes[order]
+    return Steps(rows, sizes), taken[workers] + turns, workers

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipeline_viz.analysis.counting import class_counts
 from pipeline_viz.model import Role
 from pipeline_viz.support.arrays import Bools, Ints
 from pipeline_viz.support.compiled import Kernel
@@ -26,17 +25,20 @@ def audit(
     for index in range(len(sizes)):
         worker, size = int(workers[index]), int(sizes[index])
         drawn, latest = int(state[worker, _DRAWN]), int(state[worker, _LATEST])
-        for place in range(size):
-            sample = np.uint32(samples[at + place])
-            known, in_quota = int(owner[sample]), drawn + place < quota
-            # Sums and choices in place of branches: where workers overlap, each branch would be a guess.
-            is_new = known == _UNREAD
-            is_own = in_quota & (known == worker + 1)
-            is_anothers = in_quota & (known > 0) & (known != worker + 1)
-            distinct, again, shared = distinct + int(is_new), again + int(is_own), shared + int(is_anothers)
-            claim = worker + 1 if in_quota else _UNCLAIMED
+        batch, in_quota = samples[at : at + size], min(size, max(0, quota - drawn))
+        for sample in batch[:in_quota]:
+            # Sums in place of branches: where workers overlap, each branch would be a guess.
+            known = int(owner[np.uint32(sample)])
+            is_new, is_own = int(known == _UNREAD), int(known == worker + 1)
+            is_anothers = int(known > 0) - is_own
+            distinct, again, shared = distinct + is_new, again + is_own, shared + is_anothers
             pair = _SHARED - ((known - 1) * len(state) + worker)
-            owner[sample] = known + is_new * (claim - known) + is_anothers * (pair - known)
+            owner[np.uint32(sample)] = known + is_new * (worker + 1) + is_anothers * (pair - known)
+        for sample in batch[in_quota:]:
+            if owner[np.uint32(sample)] == _UNREAD:
+                distinct += 1
+                owner[np.uint32(sample)] = _UNCLAIMED
+        for sample in batch:
             backwards += int(sample) < latest
             latest = int(sample)
         state[worker, _DRAWN], state[worker, _LATEST] = drawn + size, latest
@@ -160,7 +162,7 @@ class Epochs:
             first_pass.add(chunk.branches[: self._population - first_pass.draws])
             whole_epoch.add(chunk.branches)
             if self._facts.labels is not None:
-                counts = class_counts(self._facts, self._facts.labels[chunk.samples])
+                counts = self._facts.class_counts(chunk.samples)
                 summary.mixed_classes = (
                     counts if summary.mixed_classes is None else summary.mixed_classes + counts
                 )

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline_viz.analysis.stats import Stat, Values
 from pipeline_viz.sources.facts import Facts
-from pipeline_viz.support.arrays import Ints, ragged_indices
+from pipeline_viz.support.arrays import Ints, take_runs
 from pipeline_viz.traces import Population
 
 _BATCHES_LOOKED_AT = 64  # evenly spaced, of those added at once
@@ -24,7 +24,7 @@ class FileMix:
     def add(self, samples: Ints, sizes: Ints) -> None:
         chosen = np.flatnonzero(sizes > 1)
         chosen = chosen[:: len(chosen) // _BATCHES_LOOKED_AT + 1]
-        files = self._starts.searchsorted(samples[ragged_indices(sizes, chosen)], "right")
+        files = self._starts.searchsorted(take_runs(samples, sizes, chosen), "right")
         self._files += len(np.unique(np.repeat(chosen, sizes[chosen]) * len(self._starts) + files))
         self._ideal_files += sum(map(self._ideal, sizes[chosen].tolist()))
         self._batches += len(chosen)

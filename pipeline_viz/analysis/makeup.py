@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pipeline_viz.analysis.counting import class_counts, expected_entropy
+from pipeline_viz.analysis.entropy import expected_entropy
 from pipeline_viz.analysis.files import FileMix
 from pipeline_viz.analysis.stats import Stat, Values
 from pipeline_viz.analysis.touched import SPARSE
@@ -148,9 +148,7 @@ class _Ranking:
         self._last_expected: tuple[_Runs, int, Values] = (), 0, {}
         self._class_counts: Ints | None = None
         if facts.labels is not None:
-            self._class_counts = class_counts(
-                facts, facts.labels if members is None else facts.labels[members]
-            )
+            self._class_counts = facts.class_counts(members)
 
     def sum_variances(self, samples: Ints, sizes: Ints) -> float:
         if self._listed is not None:

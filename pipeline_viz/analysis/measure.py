@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline_viz.analysis.counting import class_counts, count_values
 from pipeline_viz.analysis.epochs import Epochs, EpochSummary
 from pipeline_viz.analysis.passes import BatchPasses, OrderPasses
 from pipeline_viz.analysis.stats import Means
 from pipeline_viz.analysis.variants import Variants
 from pipeline_viz.model import Role
-from pipeline_viz.support.arrays import Bools, Ints
+from pipeline_viz.support.arrays import Bools, Ints, count_values
 from pipeline_viz.traces import Chunk, Event, Header, Population, StreamInfo
 
 
@@ -89,7 +88,7 @@ class _StreamTally:
             drawn=drawn,
             last_read=self._epochs.last_read,
             times=count_values(times, int(times.max(initial=0)) + 1),
-            seen_by_class=None if labels is None else class_counts(self._facts, labels[drawn]),
+            seen_by_class=None if labels is None else self._facts.class_counts(drawn),
             variants=self._variants.count(),
             order=None if self._order is None else np.concatenate(self._order),
         )

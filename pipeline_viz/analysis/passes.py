@@ -8,7 +8,7 @@ from pipeline_viz.analysis.batches import Batches
 from pipeline_viz.analysis.makeup import Makeup
 from pipeline_viz.analysis.positions import Positions
 from pipeline_viz.analysis.stats import POOLED, Means, Values
-from pipeline_viz.support.arrays import Ints, ragged_indices
+from pipeline_viz.support.arrays import Ints, take_runs
 from pipeline_viz.traces import Chunk, Header, Population, StreamInfo
 
 
@@ -103,7 +103,7 @@ class BatchPasses(_Cutter):
             whole = np.flatnonzero(np.diff(step_starts, append=len(sizes)) == self._workers)
             draws = np.add.reduceat(sizes, step_starts)
             if len(whole) < len(draws):  # the end of a pass cuts through a step
-                samples = samples[ragged_indices(draws, whole)]
+                samples = take_runs(samples, draws, whole)
             self._pooled.add(samples, draws[whole])
 
     def _measure(self) -> Values:

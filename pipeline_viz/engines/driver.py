@@ -1,7 +1,7 @@
 """Carries out a schedule for all workers, over whichever engine builds the datasets."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol, assert_never
 
 import numpy as np
@@ -9,18 +9,10 @@ import numpy as np
 from pipeline_viz.engines import schedule
 from pipeline_viz.model import Mix, Zip
 from pipeline_viz.plan.graph import Plan
-from pipeline_viz.support.arrays import Ints, ragged_indices
-from pipeline_viz.traces import CHUNK_DRAWS, Chunk, EpochEnd, Event
+from pipeline_viz.support.arrays import Ints
+from pipeline_viz.traces import CHUNK_DRAWS, Chunk, EpochEnd, Event, Steps, merge_workers
 
-SAMPLE, PARTNER, BRANCH = range(3)
-
-
-@dataclass(frozen=True, eq=False)
-class Steps:
-    """Consecutive steps of one worker."""
-
-    rows: Ints  # int32, a row for each draw: SAMPLE alone, or with PARTNER and BRANCH
-    sizes: Ints  # int64, the draws of each step
+SAMPLE, PARTNER, BRANCH = range(3)  # the columns of `Steps.rows`; most plans need only the first
 
 
 def carries_tags(plan: Plan) -> bool:
@@ -103,25 +95,15 @@ def _read(plan: Plan, read: schedule.Read, cursors: Sequence[Cursor], taken: Int
         reads = {worker: cursors[worker].read(wanted) for worker in reading}
         reads = {worker: steps for worker, steps in reads.items() if len(steps.sizes)}
         if reads:
-            yield _merge(read.stream, read.epoch, reads, taken)
+            yield _chunk(read.stream, read.epoch, reads, taken)
         for worker, steps in reads.items():
             taken[worker] += len(steps.sizes)
         reading = [worker for worker, steps in reads.items() if len(steps.sizes) == wanted]
         done += wanted
 
 
-def _merge(stream: str, epoch: int, reads: Mapping[int, Steps], taken: Ints) -> Chunk:
-    """The workers' steps, ordered by step and then by worker."""
-    turns = np.concatenate([np.arange(len(read.sizes)) for read in reads.values()])
-    workers = np.repeat(list(reads), [len(read.sizes) for read in reads.values()])
-    sizes = np.concatenate([read.sizes for read in reads.values()])
-    rows = next(iter(reads.values())).rows
-    if len(reads) > 1:
-        order = np.argsort(turns, kind="stable")
-        rows = np.concatenate([read.rows for read in reads.values()]).take(
-            ragged_indices(sizes, order), axis=0
-        )
-        turns, workers, sizes = turns[order], workers[order], sizes[order]
-    columns = [np.ascontiguousarray(column) for column in rows.T]
+def _chunk(stream: str, epoch: int, reads: Mapping[int, Steps], taken: Ints) -> Chunk:
+    merged, steps, workers = merge_workers(reads, taken)
+    columns = [np.ascontiguousarray(column) for column in merged.rows.T]
     partners, branches = columns[PARTNER : BRANCH + 1] or (None, None)
-    return Chunk(stream, epoch, columns[SAMPLE], sizes, taken[workers] + turns, workers, partners, branches)
+    return Chunk(stream, epoch, columns[SAMPLE], merged.sizes, steps, workers, partners, branches)

@@ -78,7 +78,6 @@ class Simulation:
                 node.extent.batch_size,
                 self._epochs_are_passes(name),
                 plan.restarts(name),
-                math.ceil(plan.likely_steps(name) * plan.epochs(name)),
                 plan.step_limit(name),
                 plan.readers[name].role,
                 plan.readers[name].phase,

@@ -3,7 +3,6 @@ import math
 import numpy as np
 
 from pipeline_viz import model as m
-from pipeline_viz.analysis.counting import class_counts
 from pipeline_viz.analysis.measure import Measurement
 from pipeline_viz.findings import Witness
 from pipeline_viz.plan.graph import kept_classes
@@ -25,7 +24,7 @@ def _drawn(stream: Stream, trial: Measurement) -> Ints:
     assert trial.seen_by_class is not None
     if stream.trains or trial.seen >= trial.population:
         return trial.seen_by_class
-    return class_counts(stream.header.facts, _labels(stream)[trial.held | trial.drawn])
+    return stream.header.facts.class_counts(trial.held | trial.drawn)
 
 
 def _has_classes(streams: list[Stream], classes: int) -> Bools:
@@ -36,7 +35,7 @@ def _has_classes(streams: list[Stream], classes: int) -> Bools:
 def _offered(stream: Stream) -> Ints:
     """The source's samples of each class, less the classes that the stream leaves out on purpose."""
     facts = stream.header.facts
-    counts = class_counts(facts, _labels(stream))
+    counts = facts.class_counts()
     wanted = np.ones(len(counts), bool)
     if filters := [op for op in stream.ops(m.Filter) if op.classes is not None]:
         wanted = np.isin(np.arange(len(counts)), [each for op in filters for each in kept_classes(op, facts)])

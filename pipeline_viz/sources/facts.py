@@ -1,8 +1,9 @@
 """All that is known about a dataset's samples."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.arrays import Bools, Ints, count_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,3 +24,18 @@ class Facts:
     @property
     def files(self) -> int:
         return 0 if self.file_starts is None else len(self.file_starts) - 1
+
+    def class_counts(self, samples: Ints | Bools | None = None) -> Ints:
+        """How many of these samples, or of all, each class has."""
+        assert self.labels is not None
+        return self._class_sizes if samples is None else self._counted(self.labels[samples])
+
+    @cached_property
+    def _class_sizes(self) -> Ints:
+        assert self.labels is not None
+        sizes = self._counted(self.labels)
+        sizes.flags.writeable = False  # every caller gets this one array
+        return sizes
+
+    def _counted(self, labels: Ints) -> Ints:
+        return count_values(labels, len(self.class_names) + 1)[:-1]  # the spare place takes unknown labels

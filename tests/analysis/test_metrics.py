@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import pipeline_viz as pv
 from pipeline_viz.analysis import batches, makeup, touched
-from pipeline_viz.analysis.counting import expected_entropy
+from pipeline_viz.analysis.entropy import expected_entropy
 from pipeline_viz.analysis.measure import Tally
 from pipeline_viz.analysis.metrics import mean, summarise_all
 from pipeline_viz.analysis.overlap import overlap

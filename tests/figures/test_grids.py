@@ -48,7 +48,7 @@ def binned(*arguments, **options):
 def binned_and_measured(
     facts, streams, workers=1, zoom=None, by_epoch=True, members=None, batch_size=4, chunk=97
 ):
-    infos = tuple(StreamInfo(name, batch_size, by_epoch, True, 1) for name in streams)
+    infos = tuple(StreamInfo(name, batch_size, by_epoch, True) for name in streams)
     population = Population(facts.size if members is None else int(members.sum()), members)
     header, populations = Header(facts, infos, workers, 1, 1), dict.fromkeys(streams, population)
     builder, tally = GridBuilder(header, populations, zoom or Zoom()), Tally(header, populations)
@@ -207,7 +207,7 @@ def test_a_window_outside_the_data_is_refused(window, message):
 
 def test_memory_is_flat_in_epochs():
     def held_after(epochs):
-        header = Header(Facts(50), (StreamInfo("train", 1, True, True, 1),), 1, 1, 1)
+        header = Header(Facts(50), (StreamInfo("train", 1, True, True),), 1, 1, 1)
         tracemalloc.start()
         builder = GridBuilder(header, {"train": Population(50)}, Zoom())
         for event in events_of([[[epoch % 50]]] for epoch in range(epochs)):

@@ -156,7 +156,7 @@ def test_a_size_and_a_batch_size_given_afterwards():
     assert (recorded.header.size_is_known, recorded.header.streams[0].batch_size) == (False, 1)
     told = recorded.with_options(1000, 30)
     assert (told.header.facts.size, told.header.size_is_known, told.notes) == (1000, True, ())
-    assert (told.header.streams[0].batch_size, told.header.streams[0].expected_steps) == (30, 3)
+    assert (told.header.streams[0].batch_size, told.header.expected_draws) == (30, 90)
     with pytest.raises(InputError, match="there is a sample 89, but the size was given as 50"):
         recorded.with_options(50, None)
     (note,) = record([[0, 1], [2, 3]], size=4).with_options(None, 3).notes

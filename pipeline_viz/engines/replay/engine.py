@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping
 
-from pipeline_viz.engines.driver import Steps, carries_tags, drive
+from pipeline_viz.engines.driver import carries_tags, drive
 from pipeline_viz.engines.replay import in_bulk, sharing
 from pipeline_viz.engines.replay.ops import open_node
 from pipeline_viz.engines.replay.scope import Scope, Tap, TrialState
@@ -12,7 +12,7 @@ from pipeline_viz.engines.schedule import Make
 from pipeline_viz.engines.seeds import Build
 from pipeline_viz.plan import limits
 from pipeline_viz.plan.graph import Node, Plan
-from pipeline_viz.traces import Event
+from pipeline_viz.traces import Event, Steps
 
 
 def check_memory(plan: Plan, trials: int) -> None:

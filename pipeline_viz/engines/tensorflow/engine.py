@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from pipeline_viz.engines.driver import PARTNER, SAMPLE, Steps, carries_tags
+from pipeline_viz.engines.driver import PARTNER, SAMPLE, carries_tags
 from pipeline_viz.engines.schedule import Make
 from pipeline_viz.engines.seeds import Build
 from pipeline_viz.engines.tensorflow.ops import Datasets, tf
 from pipeline_viz.model import Shuffle
 from pipeline_viz.plan.graph import Plan
 from pipeline_viz.support.errors import InputError
+from pipeline_viz.traces import Steps
 
 _BULK_DRAWS = 1 << 15  # a call into TensorFlow costs as much as a hundred draws
 _PADDING = -2

@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from pipeline_viz.model.loop import TRAIN
 from pipeline_viz.recorded.iterable.copies import split_copies
 from pipeline_viz.recorded.iterable.ids import as_array
 from pipeline_viz.recorded.iterable.loaders import InTurn, Loader, copies, is_one_shot, open_epoch
@@ -15,7 +16,7 @@ from pipeline_viz.recorded.store.ids import check_count
 from pipeline_viz.recorded.store.trace import Recorded, StoredTrace, require_one_label_each, stream_name
 from pipeline_viz.sources.classes import BadLabel, Labels, read_labels
 from pipeline_viz.support.errors import InputError, unknown
-from pipeline_viz.traces import TRAIN, Trace
+from pipeline_viz.traces import Trace
 
 _OPTIONS = ("epochs", "ids", "size", "labels", "workers", "steps_per_epoch", "batch_size")
 

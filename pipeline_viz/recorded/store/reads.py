@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline_viz.model.loop import TRAIN
 from pipeline_viz.recorded.store.draws import WorkerEpoch
 from pipeline_viz.support.arrays import Bools, Ints
-from pipeline_viz.traces import TRAIN, Population
+from pipeline_viz.traces import Population
 
 # If there were no reads, a repeat would as often fall within one as across two. So many in a row is no luck.
 _TELLING_REPEATS = 6

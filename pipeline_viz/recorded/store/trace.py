@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline_viz.model.loop import TRAIN
 from pipeline_viz.recorded.store.draws import DrawStore, WorkerEpoch
 from pipeline_viz.recorded.store.ids import (
     Numbering,
@@ -21,7 +22,17 @@ from pipeline_viz.sources.classes import Labels
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
-from pipeline_viz.traces import CHUNK_DRAWS, TRAIN, Chunk, EpochEnd, Event, Header, Population, StreamInfo
+from pipeline_viz.traces import (
+    CHUNK_DRAWS,
+    Chunk,
+    EpochEnd,
+    Event,
+    Header,
+    Population,
+    Steps,
+    StreamInfo,
+    merge_workers,
+)
 
 _LIMITS = {"stream": 64, "worker": 4096, "trial": 10_000}
 
@@ -123,17 +134,9 @@ class StoredTrace:
         for turn in itertools.zip_longest(
             *(self._store.batches(worker_epoch, count, batch_size) for worker_epoch in worker_epochs)
         ):
-            parts = [(rank, part[0], part[1]) for rank, part in zip(ranks, turn, strict=True) if part]
-            ids = np.concatenate([ids for _, ids, _ in parts])
-            sizes = np.concatenate([sizes for _, _, sizes in parts])
-            workers = np.concatenate([np.full(len(sizes), rank, np.int64) for rank, _, sizes in parts])
-            turns = np.concatenate([np.arange(len(sizes)) for _, _, sizes in parts])
-            if len(parts) > 1:
-                order = np.argsort(turns, kind="stable")
-                starts = (np.cumsum(sizes) - sizes)[order]
-                sizes, workers, turns = sizes[order], workers[order], turns[order]
-                ids = ids[np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(len(ids))]
-            yield Chunk(name, epoch, self._numbering.samples(ids), sizes, taken[workers] + turns, workers)
+            reads = {rank: Steps(*part) for rank, part in zip(ranks, turn, strict=True) if part}
+            merged, steps, workers = merge_workers(reads, taken)
+            yield Chunk(name, epoch, self._numbering.samples(merged.rows), merged.sizes, steps, workers)
             taken += np.bincount(workers, minlength=len(taken))
         yield EpochEnd(name, epoch, tuple((taken - before).tolist()), ran_dry)
 
@@ -168,7 +171,7 @@ class StoredTrace:
             for worker_epochs in self._trials[0][name]
         ]
         has_budget = name == TRAIN and not passes and len(steps) > 1 and len(set(steps[:-1])) == 1
-        return StreamInfo(name, batch_size, passes, passes, sum(steps), steps[0] if has_budget else None)
+        return StreamInfo(name, batch_size, passes, passes, steps[0] if has_budget else None)
 
 
 def _numbered(recorded: Recorded, size: int | None) -> tuple[Numbering, Facts]:

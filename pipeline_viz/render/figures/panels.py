@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from pipeline_viz.analysis.grids.types import Layer, StreamGrid, TrialGrids
 from pipeline_viz.findings import Witness
+from pipeline_viz.model.loop import TRAIN
 from pipeline_viz.render import blame
 from pipeline_viz.render.look import Look
 from pipeline_viz.render.phrases import counted, dotted, listed, why_trials_agree
 from pipeline_viz.results import Evaluation
-from pipeline_viz.traces import TRAIN
 
 Window = tuple[int, int]
 

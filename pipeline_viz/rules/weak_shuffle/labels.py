@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pipeline_viz.analysis.counting import class_counts, expected_entropy
+from pipeline_viz.analysis.entropy import expected_entropy
 from pipeline_viz.analysis.stats import Stat
 from pipeline_viz.rules.evidence import BEYOND_CHANCE_SIGMAS, Stream
 from pipeline_viz.rules.weak_shuffle.signs import (
@@ -31,7 +31,7 @@ def unmixed_labels(stream: Stream, limits: Limits) -> Sign | None:
     if mixed is None and ideal - entropy <= _tolerance(ideal, size, limits):
         return None
     members = stream.first.members
-    held = class_counts(facts, facts.labels if members is None else facts.labels[members])
+    held = facts.class_counts(members)
     if not (of_a_full_batch := expected_entropy(held, size)):
         return None
     scale = min(1, ideal / of_a_full_batch)  # short batches have less
@@ -62,7 +62,7 @@ def is_stored_by_class(facts: Facts) -> bool:
     """Whether stored neighbours have one label far more often than any two samples do."""
     if facts.labels is None or not facts.ordered or facts.size < 30:
         return False
-    chance = float(np.sum((class_counts(facts, facts.labels) / facts.size) ** 2))
+    chance = float(np.sum((facts.class_counts() / facts.size) ** 2))
     return float(np.mean(facts.labels[1:] == facts.labels[:-1])) > (1 + chance) / 2
 
 
@@ -82,7 +82,7 @@ def _classes_drawn(stream: Stream, held: Ints) -> Ints:
     counts = np.zeros_like(held)
     for event in stream.trace.events(0):
         if isinstance(event, Chunk) and event.stream == stream.name:
-            counts += class_counts(facts, facts.labels[event.samples])
+            counts += facts.class_counts(event.samples)
     return counts
 
 

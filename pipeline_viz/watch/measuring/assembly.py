@@ -103,7 +103,6 @@ class _MeasuredStream:
             batch_size,
             self._epochs_are_passes(batch_size, restarts),
             restarts,
-            sum(len(epoch.sizes) for epoch in self.epochs),
             self.reader.steps,
             self.reader.role,
             self.reader.phase,

@@ -1,10 +1,9 @@
-"""Counts of values and of classes, and the entropy that chance gives a batch of them."""
+"""How mixed the labels of a batch are when chance picks its samples."""
 
 from collections import Counter
 
 import numpy as np
 
-from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Ints
 
 
@@ -19,16 +18,3 @@ def expected_entropy(class_counts: Ints, size: int) -> float:
         chances, shares = np.exp(logs - logs.max()), drawn / size
         total -= classes * float(chances @ (shares * np.log2(np.maximum(shares, 1e-300))) / chances.sum())
     return total
-
-
-def count_values(values: Ints, stop: int) -> Ints:
-    """How often each of 0 … stop−1 occurs. This is bincount, without its copy of all the values as int64."""
-    counts = np.zeros(stop, np.int64)
-    for start in range(0, len(values), 1 << 20):
-        counts += np.bincount(values[start : start + (1 << 20)], minlength=stop)
-    return counts
-
-
-def class_counts(facts: Facts, labels: Ints) -> Ints:
-    """How many of these labels name each class."""
-    return count_values(labels, len(facts.class_names) + 1)[:-1]  # the spare place takes unknown labels
