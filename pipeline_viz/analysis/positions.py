@@ -92,13 +92,12 @@ class Positions:
         squares, in_place, rising = close_positions.sized(len(position))(position, times)
         if index is not None:
             self._position[index], self.times[index] = position, times
+        missed_while_others_came_twice = max(0, min(n - distinct, self.draws - distinct))
         values: Values = {
             Stat.DISTINCT: distinct,
             Stat.COVERAGE: min(1, distinct / n),
             Stat.IN_PLACE: in_place / distinct,
-            Stat.CROWDED_OUT: max(
-                0, min(n - distinct, self.draws - distinct)
-            ),  # missed while others came twice
+            Stat.CROWDED_OUT: missed_while_others_came_twice,
         }
         if distinct > 1:
             values[Stat.ORDER_CORRELATION] = _spearman(squares, distinct)

@@ -19,7 +19,7 @@ from pipeline_viz.results import Evaluation
 from pipeline_viz.support.errors import InputError, unknown
 from pipeline_viz.workflows import draws
 from pipeline_viz.workflows.evaluate import evaluate
-from pipeline_viz.workflows.prepare import trace_of
+from pipeline_viz.workflows.simulate import trace_of
 from pipeline_viz.workflows.subjects import Subject
 
 

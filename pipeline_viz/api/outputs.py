@@ -18,6 +18,12 @@ from pipeline_viz.results import Evaluation, Sweep, SweepPoint
 from pipeline_viz.support.errors import InputError, unknown
 from pipeline_viz.workflows import drawing
 from pipeline_viz.workflows import figures as files
+from pipeline_viz.workflows.made_from import (
+    MadeFrom,
+    drawn_otherwise,
+    made_from_runs,
+    made_from_sweep,
+)
 from pipeline_viz.workflows.subjects import Subject
 
 if TYPE_CHECKING:
@@ -40,7 +46,7 @@ class _Pictured(ABC):
     def _stem(self) -> Sequence[str]: ...
 
     @abstractmethod
-    def _provenance(self) -> files.MadeFrom: ...
+    def _provenance(self) -> MadeFrom: ...
 
     @cached_property
     def _figures(self) -> dict[str, "Figure"]:
@@ -63,7 +69,7 @@ class _Pictured(ABC):
             )
             for kind, each in pictures.items()
         }
-        self.replaced = [path for path in paths.values() if files.drawn_otherwise(path, made_from)]
+        self.replaced = [path for path in paths.values() if drawn_otherwise(path, made_from)]
         for kind, path in paths.items():
             if path.suffix == f".{GIF}":
                 files.save_animation(pictures[kind], path, made_from)
@@ -155,8 +161,8 @@ class Result(_Pictured):
     def _stem(self) -> Sequence[str]:
         return [self.name]
 
-    def _provenance(self) -> files.MadeFrom:
-        return files.provenance([self._subject], [self._evaluation], self._look)
+    def _provenance(self) -> MadeFrom:
+        return made_from_runs([self._subject], [self._evaluation], self._look)
 
 
 class Comparison(_Pictured):
@@ -197,8 +203,8 @@ class Comparison(_Pictured):
     def _stem(self) -> Sequence[str]:
         return ["compare", *(each.name for each in self.results)]
 
-    def _provenance(self) -> files.MadeFrom:
-        return files.provenance(self._subjects, self._evaluations, self._look)
+    def _provenance(self) -> MadeFrom:
+        return made_from_runs(self._subjects, self._evaluations, self._look)
 
 
 class SweepResult(_Pictured):
@@ -233,5 +239,5 @@ class SweepResult(_Pictured):
     def _stem(self) -> Sequence[str]:
         return [self._sweep.name, "sweep", self.argument]
 
-    def _provenance(self) -> files.MadeFrom:
-        return files.sweep_provenance(self._plan, self._sweep, self._look)
+    def _provenance(self) -> MadeFrom:
+        return made_from_sweep(self._plan, self._sweep, self._look)

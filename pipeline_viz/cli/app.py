@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pipeline_viz import __version__
-from pipeline_viz.cli import checking, pictures, recipes
+from pipeline_viz.cli import checking, documents, importing, pictures, recipes
 from pipeline_viz.cli.parameters import Command, examples
 
 app = typer.Typer(
@@ -53,10 +53,10 @@ for name, command, shown in (
             "check train.py -- --epochs 5",
         ],
     ),
-    ("explain", checking.explain, ["explain", "explain weak-shuffle"]),
+    ("explain", documents.explain, ["explain", "explain weak-shuffle"]),
     ("sweep", pictures.sweep, ["sweep case3", "sweep imagenet --sample-bytes 150KB --memory 4GB"]),
-    ("import", recipes.import_dataset, ["import train.py:make_dataset --epochs 10 > mine.yaml"]),
-    ("docs", checking.docs, ["docs README.md", "docs README.md docs/ --check"]),
+    ("import", importing.import_dataset, ["import train.py:make_dataset --epochs 10 > mine.yaml"]),
+    ("docs", documents.docs, ["docs README.md", "docs README.md docs/ --check"]),
     ("report", pictures.report, ["report case2 case3 case7"]),
     ("schema", recipes.schema, ["schema > recipe.schema.json"]),
 ):

@@ -57,8 +57,8 @@ def style_options(
 
 
 def zoom_options(
-    samples: Annotated[str | None, typer.Option(metavar="A:B", help="Zoom in on samples A to B−1.")] = None,
-    steps: Annotated[str | None, typer.Option(metavar="A:B", help="Zoom in on steps A to B−1.")] = None,
+    samples: p.Samples = None,
+    steps: p.Steps = None,
     passes: Annotated[str | None, typer.Option(metavar="A:B", help="Zoom in on passes A to B−1.")] = None,
     worker: Annotated[int | None, p.number("Show this worker alone.")] = None,
     stream: Annotated[str | None, typer.Option(metavar="NAME", help="Show this stream alone.")] = None,

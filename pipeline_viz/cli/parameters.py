@@ -1,13 +1,20 @@
 """The arguments and options that commands share."""
 
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pipeline_viz.support.errors import InputError
+
+if TYPE_CHECKING:
+    pass
 import functools
 import inspect
 from collections.abc import Callable
 from enum import StrEnum
-from pathlib import Path
-from typing import Annotated, Any
 
-import typer
 from typer.core import TyperCommand
 
 _SCRIPT_ARGUMENTS = "pipeline_viz.script_arguments"
@@ -72,6 +79,8 @@ EngineChoice = Annotated[Engine, typer.Option(case_sensitive=False, help="Both e
 Device = Annotated[str, typer.Option(metavar="[auto|cpu|gpu]", help="Where TensorFlow delivers the batches.")]
 Samples = Annotated[str | None, typer.Option(metavar="A:B", help="Zoom in on samples A to B−1.")]
 Steps = Annotated[str | None, typer.Option(metavar="A:B", help="Zoom in on steps A to B−1.")]
+Budget = Annotated[float, typer.Option(metavar="SECONDS", help="For reading a script's real data.")]
+AllowWrites = Annotated[bool, typer.Option("--allow-writes", help="Let a script change your files.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one line of JSON for each result.")]
 
 
@@ -87,10 +96,8 @@ def run_options(
     workers: Annotated[
         int | None, number("The workers of a script's distribution strategy, or of a recipe.")
     ] = None,
-    budget: Annotated[float, typer.Option(metavar="SECONDS", help="For reading a script's real data.")] = 30,
-    allow_writes: Annotated[
-        bool, typer.Option("--allow-writes", help="Let a script change your files.")
-    ] = False,
+    budget: Budget = 30,
+    allow_writes: AllowWrites = False,
     memory: Annotated[
         str | None, typer.Option(metavar="SIZE", help="What shuffle buffers may take, such as 4GB.")
     ] = None,
@@ -157,3 +164,18 @@ class Command(TyperCommand):
         if any(each.lower().endswith((".py", ".ipynb")) for each in args[:end]):
             args, ctx.meta[_SCRIPT_ARGUMENTS] = args[:end], tuple(args[end + 1 :])
         return super().parse_args(ctx, args)
+
+
+def expanded(argument: str, suffixes: Sequence[str]) -> Iterator[str]:
+    """A folder stands for the files below it, but not those in hidden folders."""
+    folder = Path(argument)
+    if not argument or not folder.is_dir():
+        yield argument
+        return
+    found = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in suffixes and path.is_file()]
+    found = [
+        path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    if not found:
+        raise InputError(f"this folder holds no {' or '.join(suffixes)} file", folder)
+    yield from map(str, found)

@@ -11,8 +11,8 @@ from pipeline_viz.engines.driver import drive
 from pipeline_viz.engines.replay import engine as replay
 from pipeline_viz.engines.replay import sharing
 from pipeline_viz.engines.replay.refusals import refusal
-from pipeline_viz.plan import limits
 from pipeline_viz.plan.graph import Node, Plan
+from pipeline_viz.plan.memory import check_memory
 from pipeline_viz.support import compiled, progress
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.traces import Event, Header, Population, StreamInfo
@@ -34,7 +34,7 @@ class Simulation:
         self._wanted_device = device
         self._races: set[Node] = set()
         if engine == "tensorflow":
-            limits.check_memory(plan, trials, bytes_per_element=300, bytes_per_draw=24)
+            check_memory(plan, trials, bytes_per_element=300, bytes_per_draw=24)
             if plan.likely_draws * trials > SMALL_JOB_DRAWS and (refused := refusal(plan)):
                 cause = refused.cause.partition(";")[0]
                 progress.announce(

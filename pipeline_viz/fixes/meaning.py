@@ -77,7 +77,7 @@ def affordable(old: Plan, new: Plan, memory: MemoryLimit) -> list[str]:
         total_before += sum(held.size for held in before.values())
         total += sum(held.size for held in after.values())
         for id, held in after.items():
-            was = before.get(id, prices.Held(0, None, False))
+            was = before.get(id, prices.Held(0, None))
             if held.sample_bytes and held.size > max(was.size, _NOTICEABLE_BYTES):
                 costs.append(f"{words} takes {byte_size(held.size)}")
             elif not held.sample_bytes and held.samples > max(was.samples, _NOTICEABLE_SAMPLES):

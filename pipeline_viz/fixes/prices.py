@@ -14,7 +14,6 @@ OPEN_FILE_BYTES = 256 * 1024  # TFRecordDataset's default read buffer
 class Held:
     samples: int
     sample_bytes: int | None  # None where the size of a sample is not known
-    decoded: bool  # a map has been at work on them
 
     @property
     def size(self) -> int:
@@ -24,9 +23,7 @@ class Held:
 def held_by(plan: Plan, kind: type[m.Shuffle | m.Cache], sample_bytes: int | None) -> dict[int, Held]:
     """By op id, for one worker."""
     return {
-        node.provenance.id: Held(
-            _samples(node), _sample_bytes(node, plan, sample_bytes), bool(node.upstream(m.Map))
-        )
+        node.provenance.id: Held(_samples(node), _sample_bytes(node, plan, sample_bytes))
         for node in plan.all_nodes(kind)
         if not node.extent.files
     }

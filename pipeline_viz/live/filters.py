@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from pipeline_viz import model as m
-from pipeline_viz.sources.classes import Labels
+from pipeline_viz.sources.array_labels import Labels
 from pipeline_viz.support.arrays import Bools, Ints
 
 

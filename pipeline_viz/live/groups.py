@@ -13,7 +13,7 @@ from pipeline_viz.live.parts import SourcePart
 from pipeline_viz.live.rows import is_plain
 from pipeline_viz.live.stored_order import looks_shuffled
 from pipeline_viz.model.values import whole
-from pipeline_viz.sources.classes import Vocabulary
+from pipeline_viz.sources.class_names import Vocabulary
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.support.parts import even_counts

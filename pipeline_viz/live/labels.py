@@ -13,7 +13,8 @@ from pipeline_viz.live.notes import Notes
 from pipeline_viz.live.options import LiveOptions
 from pipeline_viz.live.parts import SourcePart
 from pipeline_viz.live.rows import are_paths
-from pipeline_viz.sources.classes import BadLabel, Labels, labels_or_none, merge_labels, read_labels
+from pipeline_viz.sources.array_labels import Labels, labels_or_none, merge_labels, read_labels
+from pipeline_viz.sources.class_names import BadLabel
 from pipeline_viz.sources.labels import USUAL_NAMES, LabelChoice
 from pipeline_viz.support.errors import InputError, unknown
 

@@ -28,7 +28,7 @@ from pipeline_viz.live.streams import require_dataset
 from pipeline_viz.live.translate import Translator
 from pipeline_viz.live.windows import cut_windows
 from pipeline_viz.recipe.document import Origin, Recipe
-from pipeline_viz.sources.classes import Labels
+from pipeline_viz.sources.array_labels import Labels
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Ints
 

@@ -31,7 +31,7 @@ from pipeline_viz.live.sizes import element_bytes
 from pipeline_viz.live.terms import term_of
 from pipeline_viz.live.wiring import Wired, elements
 from pipeline_viz.model.values import AUTOTUNE, Share
-from pipeline_viz.sources.classes import Labels
+from pipeline_viz.sources.array_labels import Labels
 
 _MOST_NESTED_JOINS = 8  # a longer row of concatenates, as a loop builds it, becomes one op
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from pipeline_viz.patch.code import Code, split_lines
+from pipeline_viz.patch.code import Code
+from pipeline_viz.support.text import split_lines
 
 _COMMENT = re.compile(r"[ \t]*#[^\r\n]*")
 _TO_THE_NAME = re.compile(r"((?:[\s\\)]|#[^\r\n]*(?=[\r\n]))*)\.(?:[\s\\]|#[^\r\n]*(?=[\r\n]))*")

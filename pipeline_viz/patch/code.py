@@ -6,14 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from pipeline_viz.support.text import split_lines
+
 Node = ast.expr | ast.stmt | ast.keyword | ast.arg
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-
-
-def split_lines(text: str) -> list[str]:
-    """As Python counts them: `splitlines` would also split at a form feed."""
-    return _LINE.findall(text)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from pipeline_viz.model.edits import Edit, Inapplicable
 from pipeline_viz.patch.diff import unified_diff
 from pipeline_viz.patch.sites import Sites, Stacks
 from pipeline_viz.patch.writer import write_edits
+from pipeline_viz.support.atomic import require_writable, write_atomically
 from pipeline_viz.support.errors import InputError
-from pipeline_viz.support.files import require_writable, write_atomically
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from pipeline_viz.model.edits import Inapplicable
 from pipeline_viz.patch.chains import Chain, Link, outermost, receiver
-from pipeline_viz.patch.code import Call, Code, split_lines
+from pipeline_viz.patch.code import Call, Code
 from pipeline_viz.patch.names import Occurrence
+from pipeline_viz.support.text import split_lines
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Recipes: the typed model, YAML in and out, and edits that keep comments."""
+"""Recipes: YAML in and out, and edits that keep comments."""

@@ -38,13 +38,9 @@ def flow(value: Any) -> str:
 
 def _escaped(letter: str) -> str:
     """JSON would write a letter past 16 bits as two, which YAML does not join again."""
-    return (
-        letter
-        if letter.isprintable()
-        else f"\\U{ord(letter):08x}"
-        if ord(letter) > 0xFFFF
-        else f"\\u{ord(letter):04x}"
-    )
+    if letter.isprintable():
+        return letter
+    return f"\\U{ord(letter):08x}" if ord(letter) > 0xFFFF else f"\\u{ord(letter):04x}"
 
 
 def to_yaml(pipeline: m.Pipeline, notes: Sequence[str] = ()) -> str:

@@ -6,8 +6,9 @@ from pipeline_viz.analysis.grids.types import StreamGrid
 from pipeline_viz.render import blame
 from pipeline_viz.render.figures.panels import PanelPicker
 from pipeline_viz.render.look import Look
-from pipeline_viz.render.phrases import counted, listed, sweep_verdict
+from pipeline_viz.render.phrases import listed, sweep_verdict
 from pipeline_viz.results import Evaluation, Sweep
+from pipeline_viz.support.text import counted
 
 # Below these, a correlation with the stored order is not visible, and then only as a drift.
 _FAINT, _CLEAR = 0.2, 0.65

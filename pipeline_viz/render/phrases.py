@@ -7,6 +7,7 @@ from pipeline_viz.analysis.grids.types import Sharing, StreamGrid
 from pipeline_viz.analysis.grids.zoom import Zoom
 from pipeline_viz.analysis.metrics import METRICS
 from pipeline_viz.results import Evaluation, Sweep
+from pipeline_viz.support.text import counted
 
 HEADINGS = {
     "footprint": "Which samples each step drew",
@@ -17,10 +18,6 @@ HEADINGS = {
     "buffer": "How the shuffle buffer picks",
 }
 _SUFFIXES = {10**9: "G", 10**6: "M", 10**3: "k"}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s")
 
 
 def dotted(parts: Iterable[str]) -> str:
@@ -61,7 +58,7 @@ def cell_size(grid: StreamGrid) -> str:
     return f"{counted(grid.samples.width, 'sample')} × {counted(grid.steps.width, 'step')}"
 
 
-def source_facts(evaluation: Evaluation) -> list[str]:
+def about_the_source(evaluation: Evaluation) -> list[str]:
     facts = evaluation.header.facts
     parts = [
         counted(facts.size, "sample"),

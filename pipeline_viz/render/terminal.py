@@ -9,9 +9,9 @@ from pipeline_viz.analysis.metrics import METRICS
 from pipeline_viz.analysis.stats import Stat
 from pipeline_viz.findings import SEVERITIES, Finding, StreamSummary
 from pipeline_viz.model import Role
-from pipeline_viz.render.phrases import byte_size, counted
+from pipeline_viz.render.phrases import byte_size
 from pipeline_viz.results import Evaluation, Sweep
-from pipeline_viz.support.text import one_line
+from pipeline_viz.support.text import counted, one_line
 from pipeline_viz.traces import StreamInfo
 
 Table = list[list[str]]  # the first row is the heading
@@ -122,7 +122,7 @@ def _metric_names(summaries: Iterable[StreamSummary]) -> list[str]:
     return list(dict.fromkeys(name for each in fullest_first for name in each.metrics))
 
 
-def provenance(evaluation: Evaluation) -> str:
+def how_it_ran(evaluation: Evaluation) -> str:
     if evaluation.engine in _RECORDED:
         return _RECORDED[evaluation.engine]
     trials = counted(evaluation.header.trials, "trial")
@@ -134,7 +134,7 @@ def summary(evaluation: Evaluation) -> list[str]:
     several = len(evaluation.chains) > 1
     lines += [f"  {name}: {chain}" if several else f"  {chain}" for name, chain in evaluation.chains.items()]
     size = counted(evaluation.header.facts.size, "sample")
-    lines.append("  " + "; ".join(filter(None, (size, evaluation.loop, provenance(evaluation)))))
+    lines.append("  " + "; ".join(filter(None, (size, evaluation.loop, how_it_ran(evaluation)))))
     table = _glossed(metrics_table([evaluation], findings=False))
     return [*map(one_line, lines), "", *table, "", *verdict(evaluation)]
 
@@ -143,7 +143,7 @@ def comparison(evaluations: Sequence[Evaluation]) -> list[str]:
     lines = [*aligned(metrics_table(evaluations)), ""]
     ran: dict[str, list[str]] = {}
     for evaluation in evaluations:
-        ran.setdefault(provenance(evaluation), []).append(evaluation.name)
+        ran.setdefault(how_it_ran(evaluation), []).append(evaluation.name)
     lines += [f"{', '.join(names)}: {how}" if len(ran) > 1 else how for how, names in ran.items()]
     return [
         *map(one_line, lines + [f"{each.name}: note: {note}" for each in evaluations for note in each.notes])
@@ -165,7 +165,7 @@ def verdict(evaluation: Evaluation) -> list[str]:
         found = f"{found or 'nothing found'}, {counted(len(evaluation.undecided), 'rule')} undecided"
     # One script may train several models.
     model = "" if evaluation.name in evaluation.label else f" {evaluation.name}:"
-    lines.append(f"{evaluation.label}:{model} {found or 'no findings'} ({provenance(evaluation)})")
+    lines.append(f"{evaluation.label}:{model} {found or 'no findings'} ({how_it_ran(evaluation)})")
     lacking: dict[str, list[str]] = {}
     for rule, need in evaluation.not_checked.items():
         lacking.setdefault(need, []).append(rule)

@@ -1,1 +1,1 @@
-"""Rules judge measurements and propose edits. They run nothing."""
+"""Rules judge measurements. They run nothing and edit nothing."""

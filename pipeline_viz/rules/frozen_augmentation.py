@@ -16,7 +16,6 @@ _ENOUGH_RETURNS = 20
 
 @dataclass(frozen=True)
 class _Freeze:
-    augmentation: Node
     blamed: Node
     why: str
     variants: int  # of each sample
@@ -65,13 +64,13 @@ def _freeze(stream: Stream, node: Node) -> _Freeze | None:
     name = mention(node)
     if node.op.numbers == "python" and stream.reader.loop.iterator != "rebuild":
         why = f"The random numbers in {name} are NumPy's or Python's, drawn once while the function is traced"
-        return _Freeze(node, node, why, 1)
+        return _Freeze(node, why, 1)
     if caches := [cache for cache in replaying_caches(stream) if follows(cache, node)]:
-        return _Freeze(node, caches[0], f"The cache keeps the random output of {name}", 1)
+        return _Freeze(caches[0], f"The cache keeps the random output of {name}", 1)
     if _restarts_its_numbers(stream, node) and _gets_one_order(stream, node):
         why = f"With a seed, the random numbers in {name} start again with each iterator"
         in_one_iterator = max(1, round(stream.epochs.draws / _iterators(stream) / stream.first.seen))
-        return _Freeze(node, node, why, in_one_iterator, bool(node.op.num_parallel_calls))
+        return _Freeze(node, why, in_one_iterator, bool(node.op.num_parallel_calls))
     return None
 
 
@@ -119,7 +118,7 @@ def _detect(stream: Stream) -> Answer:
         freezes = [each for each in freezes if each.is_loose or each.variants > 1]
     elif never_changes and augmentations and not freezes:
         why = f"The values that come out of {mention(augmentations[0])} never change"
-        freezes = [_Freeze(augmentations[0], augmentations[0], why, 1)]
+        freezes = [_Freeze(augmentations[0], why, 1)]
     if not freezes:
         return _doubt(stream)
     freeze, passes = freezes[0], _passes(stream)

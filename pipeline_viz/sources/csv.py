@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline_viz.sources.classes import BadLabel, Classes, class_name
+from pipeline_viz.sources.class_names import BadLabel, class_name
+from pipeline_viz.sources.classes import Classes
 from pipeline_viz.sources.csv_header import COLUMN_NUMBER, find_start, is_figure, refuse_units
 from pipeline_viz.sources.delimited import Row, Table
 from pipeline_viz.sources.facts import Facts

@@ -4,7 +4,7 @@ import itertools
 import re
 import statistics
 
-from pipeline_viz.sources.classes import MISSING
+from pipeline_viz.sources.class_names import MISSING
 from pipeline_viz.sources.delimited import Row, Table
 from pipeline_viz.sources.labels import USUAL_NAMES
 from pipeline_viz.support.errors import InputError

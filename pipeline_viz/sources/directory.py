@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline_viz.sources.classes import Vocabulary, in_class_order
+from pipeline_viz.sources.class_names import Vocabulary, in_class_order
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.sources.labels import LabelChoice
 from pipeline_viz.support.errors import InputError

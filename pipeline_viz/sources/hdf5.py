@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pipeline_viz.sources.classes import BadLabel, Classes
+from pipeline_viz.sources.class_names import BadLabel
+from pipeline_viz.sources.classes import Classes
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.sources.labels import LabelChoice, listing
 from pipeline_viz.support.errors import InputError

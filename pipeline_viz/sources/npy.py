@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline_viz.sources.classes import BadLabel, Classes
+from pipeline_viz.sources.class_names import BadLabel
+from pipeline_viz.sources.classes import Classes
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.sources.labels import LabelChoice
 from pipeline_viz.support.errors import InputError

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from pipeline_viz.sources import example
-from pipeline_viz.sources.classes import BadLabel, Classes, class_name, hot_columns
+from pipeline_viz.sources.class_names import BadLabel, class_name
+from pipeline_viz.sources.classes import Classes, hot_columns
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.sources.labels import LabelChoice
 from pipeline_viz.sources.records import payloads

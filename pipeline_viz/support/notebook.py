@@ -72,7 +72,8 @@ def _in_place_of(line: str) -> str:
     if kept := _KEPT.match(line):
         indent, magic, rest = kept.groups()
         if magic == "cd":
-            return f"{indent}__import__('os').chdir({rest.strip().strip(chr(34) + chr(39))!r})"
+            folder = rest.strip().strip("'\"")
+            return f"{indent}__import__('os').chdir({folder!r})"
         name, *value = re.split(r"[= ]+", rest.strip(), maxsplit=1)
         if value:
             return f"{indent}__import__('os').environ[{name!r}] = {value[0]!r}"

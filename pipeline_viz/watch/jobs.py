@@ -25,7 +25,6 @@ class Read:
     data: Any  # a tf.data.Dataset, Arrays, a PyDataset, a generator, a DataLoader or a Grain dataset
     reader: Reader
     shuffle: bool = False  # as `fit` was told
-    steps_per_execution: int = 1
     each_epoch: tuple[Any, ...] = ()  # the data of every epoch, where the script makes it anew and it differs
     sets_epoch: bool = False  # the script calls `set_epoch` on the loader's sampler before each epoch
     callbacks: tuple[Any, ...] = ()  # those of `fit` that the user wrote
@@ -39,4 +38,3 @@ class Job:
 
     reads: dict[str, Read] = field(default_factory=dict)  # by stream, in the order of their phases
     workers: int = 1
-    notes: list[str] = field(default_factory=list)

@@ -56,9 +56,15 @@ def built(data: Any) -> Built | None:
     return _built.get(id(data))
 
 
+def is_a(value: Any, package: str, name: str) -> bool:
+    return any(
+        kind.__name__ == name and kind.__module__.partition(".")[0] == package for kind in type(value).__mro__
+    )
+
+
 def is_dataset(data: Any) -> bool:
     """Whether it is tf.data's, asked without importing TensorFlow."""
-    return any(kind.__name__ == "DatasetV2" for kind in type(data).__mro__)
+    return is_a(data, "tensorflow", "DatasetV2")
 
 
 def inputs(dataset: Any) -> list[Any]:

@@ -43,6 +43,5 @@ class Use:
     first_batch: Any = None
     for_show: bool = False  # a few elements are looked at
     shuffle: bool = False
-    steps_per_execution: int = 1
     callbacks: tuple[Any, ...] = ()
     sampler_epoch: object = None  # what the loader's sampler had been told by `set_epoch`

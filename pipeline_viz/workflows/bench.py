@@ -6,10 +6,10 @@ from functools import cached_property
 
 from pipeline_viz.engines.simulation import Simulation
 from pipeline_viz.model import edits
-from pipeline_viz.plan import limits
 from pipeline_viz.plan.build import build_plan
 from pipeline_viz.plan.graph import Plan
 from pipeline_viz.plan.variants import shortened
+from pipeline_viz.plan.work import work_of
 from pipeline_viz.recipe.rewrite import rewrite
 from pipeline_viz.recipe.write import to_yaml
 from pipeline_viz.render.code.libraries import check_typeable
@@ -29,7 +29,7 @@ class OutOfBudget(Exception):
 @dataclass
 class Budget:
     runs: int
-    work: float  # as `limits.work` counts it
+    work: float  # as `work_of` counts it
     watches: int  # of a patched script
     pulls: int  # of replay's iterators; they are known only after a run
 
@@ -54,7 +54,7 @@ class Bench:
         self.short = short
         self.ignore = options.ignore
         self.proof_seed = options.seed + 1
-        self.is_large = limits.work(self.plan) > _LARGE_JOB
+        self.is_large = work_of(self.plan) > _LARGE_JOB
         self.search_seed = self.proof_seed if self.is_large else options.seed
         self._last: tuple[str, Diagnosis] | None = None
 
@@ -101,7 +101,7 @@ class Bench:
     def _run(self, plan: Plan, seed: int, suspect: Verdict | None = None) -> Diagnosis:
         plan = shortened(plan, SHORT_PASSES) if self.short else plan
         trials = 1 if self.is_large else trials_needed(plan, self.trials)
-        self.budget.spend(runs=1, work=limits.work(plan) * trials)
+        self.budget.spend(runs=1, work=work_of(plan) * trials)
         diagnosis = diagnose(Subject.of_plan(plan), seed, trials, self.ignore, suspect)
         traces = {stream.trace for stream in (*diagnosis.own.values(), *diagnosis.further.values())}
         self.budget.pulls -= sum(trace.pulls for trace in traces if isinstance(trace, Simulation))

@@ -8,16 +8,16 @@ from pipeline_viz import model as m
 from pipeline_viz.analysis.measure import Measurement
 from pipeline_viz.engines.census import take_census
 from pipeline_viz.engines.simulation import Simulation
-from pipeline_viz.plan import limits
 from pipeline_viz.plan.graph import Plan
 from pipeline_viz.plan.variants import with_epochs, with_restart
+from pipeline_viz.plan.work import work_of
 from pipeline_viz.rules.evidence import Evidence, FullRead, Stream
 from pipeline_viz.rules.judge import judge, one_for_each_cause
 from pipeline_viz.rules.never_seen import epochs_to_be_sure
 from pipeline_viz.rules.rule import Verdict
 from pipeline_viz.traces import Trace
 from pipeline_viz.workflows.observe import observe
-from pipeline_viz.workflows.prepare import fastest_engine
+from pipeline_viz.workflows.simulate import fastest_engine
 from pipeline_viz.workflows.subjects import Subject
 
 Measurements = Mapping[str, Sequence[Measurement]]
@@ -44,7 +44,7 @@ class Diagnosis:
 
 
 def trials_needed(plan: Plan, most: int = 4) -> int:
-    return max(1, min(most, int(_ONE_TRIAL_DRAWS * 4 // max(1, limits.work(plan)))))
+    return max(1, min(most, int(_ONE_TRIAL_DRAWS * 4 // max(1, work_of(plan)))))
 
 
 def diagnose(
@@ -139,7 +139,7 @@ def _full_read(plan: Plan, stream: str, seed: int, population: int) -> FullRead:
 
 def _look_further(plan: Plan, own: Evidence, seed: int, trials: int) -> Evidence:
     epochs = plan.loop.epochs
-    affordable = int(_FURTHER_WORK * epochs // max(1, limits.work(plan)))
+    affordable = int(_FURTHER_WORK * epochs // max(1, work_of(plan)))
     wanted = max(_epochs_wanted(stream, epochs) for stream in own.values())
     longer = with_epochs(plan, min(wanted, max(2, affordable)))
     if longer.loop.epochs <= epochs:

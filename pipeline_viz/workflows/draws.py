@@ -15,7 +15,9 @@ from pipeline_viz.support.arrays import Ints
 from pipeline_viz.traces import Chunk, Trace
 
 COLUMNS = ("trial", "worker", "stream", "epoch", "step", "sample")
-Window = tuple[int, int] | None
+_CSV_ROW = "{},{},{},{},{},"
+_JSON_ROW = '{{"trial": {}, "worker": {}, "stream": {}, "epoch": {}, "step": {}, "sample": '
+_Range = tuple[int, int] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +67,11 @@ def collect(trace: Trace) -> Draws:
     )
 
 
-def as_text(trace: Trace, samples: Window, steps: Window, json_lines: bool) -> Iterator[str]:
+def as_text(trace: Trace, samples: _Range, steps: _Range, json_lines: bool) -> Iterator[str]:
     """CSV, or JSON Lines, a chunk at a time. Nothing comes before the first draws, which may yet fail."""
     heading = "" if json_lines else ",".join(COLUMNS) + "\n"
-    row = ",".join(["{}"] * 5) + ","
-    row, ending = (
-        ("{{" + ", ".join(f'"{c}": {{}}' for c in COLUMNS)[:-2], "}\n") if json_lines else (row, "\n")
-    )
+    # A row up to its sample is formatted once for each batch.
+    row, ending = (_JSON_ROW, "}\n") if json_lines else (_CSV_ROW, "\n")
     for trial, chunk in _chunks(trace):
         name = json.dumps(chunk.stream) if json_lines else _csv_field(chunk.stream)
         lines, ids, at = [heading], chunk.samples.tolist(), 0

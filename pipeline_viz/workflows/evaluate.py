@@ -12,8 +12,8 @@ from pipeline_viz.workflows.diagnose import conclude, trials_needed
 from pipeline_viz.workflows.exhibits import exhibits_of
 from pipeline_viz.workflows.observe import DRAWN_TRIALS, observe
 from pipeline_viz.workflows.options import Options
-from pipeline_viz.workflows.prepare import simulate
 from pipeline_viz.workflows.repair import Repair, repairs
+from pipeline_viz.workflows.simulate import simulate
 from pipeline_viz.workflows.subjects import Subject
 
 if TYPE_CHECKING:

@@ -25,18 +25,30 @@ def observe(
     compiled.expect(4 * header.expected_draws * header.trials)
     with progress.track(label, header.expected_draws * header.trials) as advance:
         for trial in range(header.trials):
-            populations = trace.populations(trial)
-            tally, builder = Tally(header, populations), None
-            if zoom is not None and trial < DRAWN_TRIALS:
-                from pipeline_viz.analysis.grids.builder import GridBuilder
-
-                builder = GridBuilder(header, populations, zoom)
-            _feed(trace.events(trial), [*tally.consumers, *([builder.add] if builder else [])], advance)
-            measured = tally.finish()
+            measured, drawn = observe_trial(trace, trial, zoom if trial < DRAWN_TRIALS else None, (), advance)
             for name, measurement in measured.items():
                 measurements[name].append(measurement)
-            grids += [builder.finish(measured)] if builder else []
+            grids += [drawn] if drawn else []
     return measurements, grids
+
+
+def observe_trial(
+    trace: Trace,
+    trial: int,
+    zoom: "Zoom | None",
+    blamed: Sequence[int] = (),
+    advance: Callable[[int], None] = lambda draws: None,
+) -> tuple[dict[str, Measurement], "TrialGrids | None"]:
+    """Where only some workers get grids of their own, the `blamed` are among them."""
+    populations = trace.populations(trial)
+    tally, builder = Tally(trace.header, populations), None
+    if zoom is not None:
+        from pipeline_viz.analysis.grids.builder import GridBuilder
+
+        builder = GridBuilder(trace.header, populations, zoom, blamed)
+    _feed(trace.events(trial), [*tally.consumers, *([builder.add] if builder else [])], advance)
+    measured = tally.finish()
+    return measured, builder.finish(measured) if builder else None
 
 
 def _feed(

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline_viz.analysis.grids.builder import GridBuilder
 from pipeline_viz.analysis.grids.zoom import Zoom
-from pipeline_viz.analysis.measure import Tally
 from pipeline_viz.render import blame
 from pipeline_viz.results import Evaluation
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.workflows.evaluate import evaluate
 from pipeline_viz.workflows.mend import mended
+from pipeline_viz.workflows.observe import observe_trial
 from pipeline_viz.workflows.options import Options
 from pipeline_viz.workflows.subjects import Subject
 
@@ -27,12 +26,9 @@ def evaluate_to_draw(
     alone = next(iter(evaluation.grids[0].streams.values())).workers_alone
     if trial < len(evaluation.grids) and (not alone or set(workers) <= set(alone)):
         return evaluation
-    populations = trace.populations(trial)
-    tally, builder = Tally(trace.header, populations), GridBuilder(trace.header, populations, zoom, workers)
-    for event in trace.events(trial):
-        for consumer in (*tally.consumers, builder.add):
-            consumer(event)
-    return replace(evaluation, grids=(replace(builder.finish(tally.finish()), number=trial),))
+    _, grids = observe_trial(trace, trial, zoom, workers)
+    assert grids is not None
+    return replace(evaluation, grids=(replace(grids, number=trial),))
 
 
 def fixed_twin(subject: Subject, options: Options) -> Subject:

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline_viz.engines.replay.refusals import refusal
-from pipeline_viz.engines.simulation import SMALL_JOB_DRAWS, Engine, Simulation
-from pipeline_viz.plan import limits
+from pipeline_viz.engines.simulation import Simulation
 from pipeline_viz.plan.build import build_plan
 from pipeline_viz.plan.graph import Plan
 from pipeline_viz.plan.source import source_facts
@@ -17,9 +15,9 @@ from pipeline_viz.recipe.document import Recipe
 from pipeline_viz.recipe.rewrite import set_values
 from pipeline_viz.rules.catalogue import RULES
 from pipeline_viz.support.errors import InputError, unknown
-from pipeline_viz.traces import Trace
 from pipeline_viz.workflows.options import Options
 from pipeline_viz.workflows.shuffled import stored_shuffled
+from pipeline_viz.workflows.simulate import fastest_engine
 from pipeline_viz.workflows.subjects import Subject
 
 SCRIPT_SUFFIXES = (".py", ".ipynb")
@@ -117,28 +115,6 @@ def plan_of(recipe: Recipe) -> Plan:
         if name not in RULES:
             raise recipe.error("ignore: " + unknown("rule", name, RULES), ("ignore",))
     return build_plan(recipe, source_facts(recipe))
-
-
-def fastest_engine(plan: Plan) -> Engine:
-    return "tensorflow" if refusal(plan) else "replay"
-
-
-def simulate(plan: Plan, options: Options, trials: int, *, prefer_tensorflow: bool) -> Simulation:
-    """With `prefer_tensorflow`, ``auto`` means TensorFlow itself as long as the job is small."""
-    small = (
-        plan.likely_draws * trials <= SMALL_JOB_DRAWS and limits.work(plan) * trials <= 10 * SMALL_JOB_DRAWS
-    )
-    wanted = options.device not in ("auto", "cpu") or (prefer_tensorflow and small)
-    engine: Engine = "replay"
-    if options.engine == "tensorflow" or (options.engine == "auto" and (wanted or refusal(plan))):
-        engine = "tensorflow"
-    return Simulation(plan, engine, options.device, options.seed, trials)
-
-
-def trace_of(subject: Subject, options: Options) -> Trace:
-    if subject.recorded is not None:
-        return subject.recorded
-    return simulate(subject.replayable("trace"), options, options.trials or 1, prefer_tensorflow=True)
 
 
 def python_script(recipe: Recipe) -> str:

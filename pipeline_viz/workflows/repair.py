@@ -10,8 +10,9 @@ from pipeline_viz.fixes import meaning
 from pipeline_viz.fixes.candidates import REMEDIES
 from pipeline_viz.fixes.moves import Candidate, change
 from pipeline_viz.model.edits import Inapplicable
-from pipeline_viz.plan import limits
+from pipeline_viz.plan.memory import machine_memory
 from pipeline_viz.plan.variants import shortened
+from pipeline_viz.plan.work import work_of
 from pipeline_viz.recipe.write import to_yaml
 from pipeline_viz.rules.evidence import Unknown
 from pipeline_viz.rules.rule import Verdict
@@ -55,14 +56,14 @@ def repairs(
     Each is looked for with the earlier ones in place, so that they cannot contradict each other.
     """
     assert subject.plan is not None
-    work = limits.work(subject.plan)
+    work = work_of(subject.plan)
     usual_work = _SMALL_WORK + _WORK_IN_JOBS * work
     pulls = _SMALL_PULLS + subject.plan.likely_draws
     budget = Budget(_MOST_RUNS, min(most_work, usual_work), _MOST_WATCHES, pulls)
-    can_shorten = work > _LONG_JOB and limits.work(shortened(subject.plan, SHORT_PASSES)) < work
+    can_shorten = work > _LONG_JOB and work_of(shortened(subject.plan, SHORT_PASSES)) < work
     lengths = (True, False) if can_shorten and subject.recorded is None else (False,)
     benches = [Bench(subject, diagnosis, options, trials, budget, short) for short in lengths]
-    memory = meaning.MemoryLimit(options.memory or limits.machine_memory(), options.sample_bytes)
+    memory = meaning.MemoryLimit(options.memory or machine_memory(), options.sample_bytes)
     found: dict[Verdict, Repair | str] = {}
     so_far = change()
     for fault in sorted(diagnosis.reported, key=lambda each: -SEVERITIES.index(each.severity)):

@@ -10,7 +10,7 @@ from pipeline_viz.render.look import Look
 from pipeline_viz.render.picture import NotDrawable, Picture
 from pipeline_viz.render.report.card import Card, Plate
 from pipeline_viz.results import Evaluation
-from pipeline_viz.support.files import write_atomically
+from pipeline_viz.support.atomic import write_atomically
 from pipeline_viz.workflows import pictures
 from pipeline_viz.workflows.drawing import ALL, run_picture
 from pipeline_viz.workflows.figures import figure_path

@@ -12,6 +12,7 @@ from pipeline_viz.plan import limits
 from pipeline_viz.plan.build import build_plan
 from pipeline_viz.plan.graph import Node, Plan
 from pipeline_viz.plan.variants import shortened
+from pipeline_viz.plan.work import work_of
 from pipeline_viz.recipe.describe import describe_chain
 from pipeline_viz.recipe.rewrite import rewrite, set_values
 from pipeline_viz.results import Sweep, SweepPoint
@@ -20,7 +21,8 @@ from pipeline_viz.support.errors import InputError, unknown
 from pipeline_viz.workflows.diagnose import conclude, trials_needed
 from pipeline_viz.workflows.observe import observe
 from pipeline_viz.workflows.options import Options
-from pipeline_viz.workflows.prepare import plan_of, simulate
+from pipeline_viz.workflows.prepare import plan_of
+from pipeline_viz.workflows.simulate import simulate
 
 _OP_OF: dict[str, type[m.BaseOp]] = {
     "buffer_size": m.Shuffle,
@@ -106,7 +108,7 @@ class _Sweeper:
         self.options = options
         self.sample_bytes = sample_bytes
         self.stream = TRAIN if TRAIN in plan.streams else next(iter(plan.streams))
-        self.long = limits.work(plan) > _LONG_JOB and shortened(plan, 2).likely_draws < plan.likely_draws
+        self.long = work_of(plan) > _LONG_JOB and shortened(plan, 2).likely_draws < plan.likely_draws
         self.trials = options.trials or max(2, trials_needed(shortened(plan, 2) if self.long else plan))
         self.notes = dict.fromkeys(["Each value was run for two epochs or repeats."] if self.long else [])
         self.engine = options.engine

@@ -11,7 +11,7 @@ import pipeline_viz as pv
 from pipeline_viz.engines import driver
 from pipeline_viz.engines.replay import in_bulk, weights
 from pipeline_viz.model import OPS
-from pipeline_viz.plan import limits
+from pipeline_viz.plan import memory
 from pipeline_viz.recipe import library
 from pipeline_viz.rules.catalogue import RULES
 from pipeline_viz.support import compiled
@@ -167,7 +167,7 @@ print(far.engine, far.device, far.sample.tolist() == near.sample.tolist())
 
 
 def test_the_estimate_of_memory_covers_what_many_streams_were_seen_to_take(monkeypatch):
-    monkeypatch.setattr(limits, "machine_memory", lambda: 3.14e9)  # the measured peak of such a job
+    monkeypatch.setattr(memory, "machine_memory", lambda: 3.14e9)  # the measured peak of such a job
     streams = ", ".join(f"s{number}: [batch: 256]" for number in range(60))
     with pytest.raises(pv.InputError, match=r"this needs about 3\.3 GB"):
         pv.run(recipe("", "size: 1e6", f"streams: {{{streams}}}"), trials=4)

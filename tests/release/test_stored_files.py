@@ -4,7 +4,7 @@ import csv
 
 import pipeline_viz as pv
 from pipeline_viz.workflows.embed.markdown import Document
-from pipeline_viz.workflows.figures import read_provenance
+from pipeline_viz.workflows.made_from import read_made_from
 from tests.helpers import ROOT
 
 STORED = ROOT / "tests/stored"
@@ -30,4 +30,4 @@ def test_a_stored_marker_still_means_its_stored_figure():
     (block,) = Document(STORED / "page.md").blocks
     figure = block.request.path(STORED)
     assert block.request.staleness(figure) is None
-    assert read_provenance(figure).recipes == [("recipe", (STORED / "recipe.yaml").read_text())]
+    assert read_made_from(figure).recipes == [("recipe", (STORED / "recipe.yaml").read_text())]

@@ -5,7 +5,8 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from pipeline_viz.sources.classes import BadLabel, labels_or_none, merge_labels, read_labels
+from pipeline_viz.sources.array_labels import labels_or_none, merge_labels, read_labels
+from pipeline_viz.sources.class_names import BadLabel
 from pipeline_viz.support.numbers import plain_number, typed_number
 
 

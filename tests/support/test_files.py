@@ -8,8 +8,9 @@ import sys
 
 import pytest
 
+from pipeline_viz.support.atomic import write_atomically
 from pipeline_viz.support.errors import InputError
-from pipeline_viz.support.files import read_text, replace_text, write_atomically
+from pipeline_viz.support.files import read_text, replace_text
 
 TEXT = "description: café\r\nops: [shuffle: 10]\r\n"
 
@@ -64,7 +65,7 @@ def test_what_may_not_be_written_is_not_replaced(tmp_path):
 
 INTERRUPTED_WRITE = """
 import pathlib, signal, sys
-from pipeline_viz.support.files import write_atomically
+from pipeline_viz.support.atomic import write_atomically
 number = int(sys.argv[2])
 signal.signal(number, signal.SIG_DFL)
 sys.addaudithook(lambda event, _: event == "os.chmod" and signal.raise_signal(number))  # the draft is written

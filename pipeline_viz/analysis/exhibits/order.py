@@ -19,6 +19,7 @@ from pipeline_viz.analysis.exhibits.charts import (
 )
 from pipeline_viz.analysis.exhibits.view import DrawStretch, StreamView, first
 from pipeline_viz.support.arrays import Bools, Ints
+from pipeline_viz.support.text import counted
 
 _PASSES_COMPARED = 4
 _BATCHES, _MEMBERS = 40, 20  # the most columns and rows of a mosaic
@@ -168,7 +169,7 @@ def blurred_epochs(view: StreamView) -> Areas:
             Series(binned(~new & ~early, bins), Tone.SECOND, "again"),
         ],
         mark=size,
-        summary=f"{size:,} draws, one pass's worth, miss {missed:,} samples.",
+        summary=f"{size:,} draws, one pass's worth, miss {counted(missed, 'sample')}.",
         across="draw",
         up="share of the draws",
     )

@@ -6,6 +6,7 @@ from pipeline_viz import model as m
 from pipeline_viz.analysis.exhibits.charts import Areas, Bars, Series, Tone, evenly
 from pipeline_viz.analysis.exhibits.few import GAP, FirstAndLast
 from pipeline_viz.analysis.exhibits.view import StreamView
+from pipeline_viz.support.text import counted
 
 _MOST_WORKERS = 16
 _BINS = 40
@@ -88,7 +89,7 @@ def uneven_steps(view: StreamView) -> Bars:
     shown = np.union1d(evenly(len(steps), _MOST_WORKERS), [steps.argmin(), steps.argmax()])
     if view.like and max(view.like.chosen) < len(steps):
         shown = np.array(view.like.chosen)
-    spread = f"Every worker takes {most:,}" if fewest == most else f"Workers take from {fewest:,} to {most:,}"
+    spread = "Every worker takes" if fewest == most else f"Workers take from {fewest:,} to"
     return Bars(
         names=[str(worker) for worker in shown],
         layers=[
@@ -98,7 +99,7 @@ def uneven_steps(view: StreamView) -> Bars:
         values=_shortfalls((most - steps[shown]).tolist()),
         tail=_tail(view, most - fewest, most),
         chosen=tuple(shown.tolist()),
-        summary=f"{spread} steps.",
+        summary=f"{spread} {counted(most, 'step')}.",
         across="worker" if len(shown) == len(steps) else f"{len(shown)} of the workers",
         up=f"steps in epoch {end.epoch}",
     )

@@ -10,13 +10,13 @@ from pipeline_viz.engines.replay.scope import Scope, Tap, TrialState
 from pipeline_viz.engines.replay.stages import Background
 from pipeline_viz.engines.schedule import Make
 from pipeline_viz.engines.seeds import Build
-from pipeline_viz.plan import limits
+from pipeline_viz.plan import memory
 from pipeline_viz.plan.graph import Node, Plan
 from pipeline_viz.traces import Event, Steps
 
 
 def check_memory(plan: Plan, trials: int) -> None:
-    limits.check_memory(plan, trials, bytes_per_element=0, bytes_per_draw=36 if carries_tags(plan) else 10)
+    memory.check_memory(plan, trials, bytes_per_element=0, bytes_per_draw=36 if carries_tags(plan) else 10)
 
 
 class Replay:

@@ -78,10 +78,8 @@ class _Drains:
         self._drains: dict[tuple[str, int | None], Any] = {}
 
     def open(self, stream: str, most_steps: int | None) -> "_Cursor":
-        if (
-            stream,
-            most_steps,
-        ) not in self._drains:  # TensorFlow optimises a dataset once, however often it is read
+        # TensorFlow optimises a dataset once, however often it is read.
+        if (stream, most_steps) not in self._drains:
             self._drains[stream, most_steps] = self._drain(stream, most_steps)
         with _failures_of(self.engine.plan):
             return _Cursor(self.engine, iter(self._drains[stream, most_steps]))

@@ -14,7 +14,8 @@ from pipeline_viz.recorded.iterable.recorder import Recorder
 from pipeline_viz.recorded.store.draws import WorkerEpoch
 from pipeline_viz.recorded.store.ids import check_count
 from pipeline_viz.recorded.store.trace import Recorded, StoredTrace, require_one_label_each, stream_name
-from pipeline_viz.sources.classes import BadLabel, Labels, read_labels
+from pipeline_viz.sources.array_labels import Labels, read_labels
+from pipeline_viz.sources.class_names import BadLabel
 from pipeline_viz.support.errors import InputError, unknown
 from pipeline_viz.traces import Trace
 

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from pipeline_viz.recorded.iterable.ids import as_array, batch_ids
 from pipeline_viz.recorded.store.draws import DrawStore, WorkerEpoch
-from pipeline_viz.sources.classes import BadLabel, ClassNames, Vocabulary, hot_columns
+from pipeline_viz.sources.class_names import BadLabel, ClassNames, Vocabulary
+from pipeline_viz.sources.classes import hot_columns
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.support.progress import track
+from pipeline_viz.support.sized import length_of
 
 # A loader that has no length is taken for endless after so many reads of the source, or else draws.
 _ENDLESS_READS = 1000
@@ -58,7 +60,7 @@ class Recorder:
                     break
                 if len(held) == _BATCHES_HELD:
                     self._flush(worker_epoch, held)
-                if budget is None and draws > self._most_draws and not _has_length(loader):
+                if budget is None and draws > self._most_draws and length_of(loader) is None:
                     raise InputError(
                         f"{stream} has not ended after {self._most_draws:,} draws. "
                         "If it is endless, give steps_per_epoch; if it is that large, give size"
@@ -112,11 +114,3 @@ class Recorder:
             return np.array([self.labels.code_of(value) for value in values.tolist()])
         except BadLabel as error:
             raise InputError(f"labels: {error}") from None
-
-
-def _has_length(loader: Any) -> bool:
-    try:
-        len(loader)
-    except TypeError:
-        return False
-    return True

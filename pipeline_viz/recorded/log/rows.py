@@ -9,7 +9,7 @@ from pipeline_viz.model.loop import TRAIN
 from pipeline_viz.recorded.log.table import RowBlock
 from pipeline_viz.recorded.log.values import Names, are_names, label_codes, stream_codes, whole_numbers
 from pipeline_viz.recorded.store.draws import DrawStore, WorkerEpoch
-from pipeline_viz.sources.classes import ClassNames, Vocabulary
+from pipeline_viz.sources.class_names import ClassNames, Vocabulary
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
 

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline_viz.recorded.log.table import RowBlock
 from pipeline_viz.recorded.store.draws import NO_LABEL
 from pipeline_viz.recorded.store.trace import stream_name
-from pipeline_viz.sources.classes import MISSING, ClassNames, Vocabulary
+from pipeline_viz.sources.class_names import MISSING, ClassNames, Vocabulary
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.numbers import may_hold_thousands, typed_number
 

@@ -7,13 +7,12 @@ from functools import partial
 
 import numpy as np
 
+from pipeline_viz.plan.limits import MAX_SIZE
 from pipeline_viz.recorded.store.draws import NO_LABEL, DrawStore
-from pipeline_viz.sources.classes import in_class_order
+from pipeline_viz.sources.class_names import in_class_order
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
-
-MAX_SIZE = 1_000_000_000
 
 _DIGITS = re.compile(r"\d+", re.ASCII)
 

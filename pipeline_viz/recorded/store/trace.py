@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline_viz.model.loop import TRAIN
+from pipeline_viz.plan.limits import MAX_TRIALS, MAX_WORKERS
 from pipeline_viz.recorded.store.draws import DrawStore, WorkerEpoch
 from pipeline_viz.recorded.store.ids import (
     Numbering,
@@ -18,7 +19,7 @@ from pipeline_viz.recorded.store.ids import (
     stored_facts,
 )
 from pipeline_viz.recorded.store.reads import Reading, StreamDraws, readings
-from pipeline_viz.sources.classes import Labels
+from pipeline_viz.sources.array_labels import Labels
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Ints
 from pipeline_viz.support.errors import InputError
@@ -34,7 +35,7 @@ from pipeline_viz.traces import (
     merge_workers,
 )
 
-_LIMITS = {"stream": 64, "worker": 4096, "trial": 10_000}
+_LIMITS = {"stream": 64, "worker": MAX_WORKERS, "trial": MAX_TRIALS}
 
 _Epochs = list[list[WorkerEpoch]]
 

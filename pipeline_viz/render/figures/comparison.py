@@ -207,7 +207,7 @@ def _caption(
     if not column.leads:
         page.caption(axes, "", chips=chips)
         return
-    facts = "" if _same_source(evaluations) else phrases.dotted(phrases.source_facts(evaluation))
+    facts = "" if _same_source(evaluations) else phrases.dotted(phrases.about_the_source(evaluation))
     text = "" if brief or look.bare else f"{evaluation.description} {facts}".strip()
     page.caption(axes, evaluation.name, text, chips, remark=None if look.bare else _verdict(evaluation, look))
 
@@ -223,7 +223,7 @@ def _verdict(evaluation: Evaluation, look: Look) -> tuple[str, str] | None:
 
 
 def _same_source(evaluations: Sequence[Evaluation]) -> bool:
-    return len({tuple(phrases.source_facts(each)) for each in evaluations}) == 1
+    return len({tuple(phrases.about_the_source(each)) for each in evaluations}) == 1
 
 
 def _explain(page: Page, bands: Sequence[_Band], evaluations: Sequence[Evaluation], kind: str | None) -> None:
@@ -237,7 +237,7 @@ def _explain(page: Page, bands: Sequence[_Band], evaluations: Sequence[Evaluatio
     plots.explain_steps(page.legend, look.colours, [*panels, *bands[-1].view.panels], view.size[0])
     if kind != "classes":
         bars.explain_bars(page.legend, look.colours, panels)
-    notes = [f"{', '.join(phrases.source_facts(evaluations[0]))}."] if _same_source(evaluations) else []
+    notes = [f"{', '.join(phrases.about_the_source(evaluations[0]))}."] if _same_source(evaluations) else []
     notes += view.notes()
     if any(each.header.trials > 1 for each in evaluations):
         notes.append("Shown: one trial of each.")

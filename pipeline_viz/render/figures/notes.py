@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pipeline_viz.analysis.grids.types import StreamGrid
 from pipeline_viz.analysis.grids.zoom import Zoom
 from pipeline_viz.render.figures.panels import Panel
-from pipeline_viz.render.phrases import cell_size, counted, window_words
+from pipeline_viz.render.phrases import cell_size, window_words
+from pipeline_viz.support.text import counted
 
 _MIN_PASS_COLUMNS = 8
 

@@ -9,8 +9,9 @@ from pipeline_viz.findings import Witness
 from pipeline_viz.model.loop import TRAIN
 from pipeline_viz.render import blame
 from pipeline_viz.render.look import Look
-from pipeline_viz.render.phrases import counted, dotted, listed, why_trials_agree
+from pipeline_viz.render.phrases import dotted, listed, why_trials_agree
 from pipeline_viz.results import Evaluation
+from pipeline_viz.support.text import counted
 
 Window = tuple[int, int]
 

@@ -88,7 +88,7 @@ def _header(page: Page, kind: str, evaluation: Evaluation, panels: Sequence[Pane
     page.heading(evaluation.name, phrases.HEADINGS[kind])
     if not (cramped and exhibit):
         page.text(evaluation.description)
-    facts = phrases.source_facts(evaluation)
+    facts = phrases.about_the_source(evaluation)
     if len(evaluation.header.streams) == 1:
         facts.append(phrases.stream_facts(panels[0].grid))
     if cramped:

@@ -16,6 +16,7 @@ from pipeline_viz.render.figures.page import Page
 from pipeline_viz.render.figures.style import DASHES
 from pipeline_viz.render.look import Look
 from pipeline_viz.results import Sweep, SweepPoint
+from pipeline_viz.support.text import counted
 
 _CLEAN, _FAULTY = "o", "X"  # shapes too, so that colour is never the only sign
 _MOST_TELLING = ("label_entropy", "order_correlation", "memory", "batch_spread", "neighbours_together")
@@ -44,7 +45,7 @@ class SweepPlots:
                 axes.remove()
             else:
                 self.plot(axes, name, look.inches / columns - 0.7)
-        page.note(f"Each point is the mean of {phrases.counted(sweep.trials, 'trial')}.")
+        page.note(f"Each point is the mean of {counted(sweep.trials, 'trial')}.")
         if len(names) < len(every):
             page.note(f"Shown: {len(names)} of {len(every)} plots.")
         for note in (*self._rule_notes(), *sweep.notes):

@@ -7,7 +7,6 @@ from typing import ClassVar
 from matplotlib.axes import Axes
 
 from pipeline_viz.analysis.grids.types import ClassMix
-from pipeline_viz.render import phrases
 from pipeline_viz.render.figures import bars, plots, scales, typeset
 from pipeline_viz.render.figures.legend import Legend
 from pipeline_viz.render.figures.notes import cell_note
@@ -17,6 +16,7 @@ from pipeline_viz.render.figures.ticks import whole_ticks
 from pipeline_viz.render.look import Look
 from pipeline_viz.render.theme import STACKED_CLASSES, class_colours
 from pipeline_viz.support.arrays import Floats, Ints
+from pipeline_viz.support.text import counted
 
 
 class PanelView(ABC):
@@ -136,7 +136,7 @@ class ClassView(PanelView):
 
     def notes(self) -> list[str]:
         *narrower, widest = sorted({panel.grid.steps.width for panel in self.panels})
-        widths = " or ".join([*(f"{each:,}" for each in narrower), phrases.counted(widest, "step")])
+        widths = " or ".join([*(f"{each:,}" for each in narrower), counted(widest, "step")])
         notes = [f"A column is {widths}."]
         if (together := self.mixes[0].classes.width) > 1:
             notes.append(f"A row is {together:,} classes.")

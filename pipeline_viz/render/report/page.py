@@ -14,6 +14,7 @@ from pipeline_viz.render.report.card import Card
 from pipeline_viz.render.report.data import packed_grids
 from pipeline_viz.render.theme import THEMES, Theme
 from pipeline_viz.results import Evaluation
+from pipeline_viz.support.text import counted
 
 _SCRIPTS = ("plots.js", "tiles.js", "card.js")  # one module, in this order
 _PAGE_BYTES = 4_500_000  # for the plots' data and the pictures
@@ -46,6 +47,7 @@ def report_html(cards: Sequence[Card], look: Look) -> str:
         style=_asset("page.css"),
         script="\n".join(map(_asset, _SCRIPTS)),
         phrases=phrases,
+        counted=counted,
         blame=blame,
     )
     return page.encode(errors="replace").decode()  # a file name may hold bytes that are not text

@@ -76,7 +76,3 @@ class Guard:
         """The files and folders that the script would have changed or removed."""
         spared = set(self._overlay.spared if self._overlay else ())
         return sorted(path for path in spared if str(Path(path).parent) not in spared)
-
-    def readable(self, path: str) -> str:
-        """Where native code finds what the script sees at this path."""
-        return self._overlay.for_reading(path) if self._overlay else path

@@ -7,9 +7,7 @@ from typing import Any
 
 from pipeline_viz.watch.guard.overlay import COPY_LIMIT, Overlay
 from pipeline_viz.watch.guard.tensorflow_files import guard_tensorflow
-from pipeline_viz.watch.guard.wrapping import Translate, is_path, redirect, translated, wrap
-
-Function = Callable[..., Any]
+from pipeline_viz.watch.guard.wrapping import Function, Translate, is_path, redirect, translated, wrap
 
 
 def _for_mode(overlay: Overlay, mode: str) -> Translate:

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline_viz.watch.guard.state import State
-from pipeline_viz.watch.guard.wrapping import wrap
+from pipeline_viz.watch.guard.wrapping import Function, wrap
 
-Function = Callable[..., Any]
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 
 

@@ -9,14 +9,13 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from pipeline_viz.watch.guard.overlay import Overlay
 from pipeline_viz.watch.guard.state import State
-from pipeline_viz.watch.guard.wrapping import is_path, wrap
+from pipeline_viz.watch.guard.wrapping import Function, is_path, wrap
 
-Function = Callable[..., Any]
 _STARTS = frozenset({"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "pty.spawn"})
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _CHANGE_ALL_OPERANDS = ("rm", "rmdir", "unlink", "mv", "truncate", "shred", "tee")

@@ -13,9 +13,8 @@ from typing import Any, Self
 
 from pipeline_viz.watch.guard.overlay import Overlay, real_files, sees_real_files
 from pipeline_viz.watch.guard.state import State
-from pipeline_viz.watch.guard.wrapping import is_path, translated, wrap
+from pipeline_viz.watch.guard.wrapping import Function, is_path, translated, wrap
 
-Function = Callable[..., Any]
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _ATTRIBUTES = ("chmod", "chown", "lchown", "utime", "setxattr", "removexattr")
 # The audit events of changes, and which of their arguments are changed.

@@ -1,18 +1,15 @@
-"""Sends TensorFlow's own file system through the overlay: `tf.io.gfile`, and every op that takes a path."""
+"""Sends TensorFlow's own file system through the overlay: every op that takes a path, and `tf.io.gfile`."""
 
-import errno
 import functools
 import glob
-import importlib
 import os
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pipeline_viz.watch.guard.overlay import Overlay
-from pipeline_viz.watch.guard.wrapping import Translate, redirect, translated, wrap
+from pipeline_viz.watch.guard.tensorflow_gfile import guard_gfile, is_url, tf_module
+from pipeline_viz.watch.guard.wrapping import Function, Translate, redirect, translated, wrap
 
-Function = Callable[..., Any]
 _PART = re.compile(r"_temp(_\w+)?/part[^/]*$")  # a checkpoint is written in parts, which are then merged
 _USUAL_SHARDS = ("data-00000-of-00001", "data-00000-of-00002", "data-00001-of-00002")
 
@@ -26,82 +23,9 @@ class _Input(NamedTuple):
     reads: bool = False
 
 
-def _module(name: str) -> Any:
-    return importlib.import_module(f"tensorflow.python.{name}")
-
-
-def _is_url(path: Any) -> bool:
-    return "://" in os.fsdecode(path).removeprefix("file://")
-
-
 def guard_tensorflow(tf: Any, overlay: Overlay) -> None:
-    _guard_gfile(tf, overlay)
+    guard_gfile(tf, overlay)
     _Ops(tf, overlay).install()
-
-
-def _guard_gfile(tf: Any, overlay: Overlay) -> None:
-    native = _module("lib.io._pywrap_file_io")
-    records = _module("lib.io._pywrap_record_io")
-
-    def make_folders(path: str) -> str:
-        if path and not _is_url(path):
-            os.makedirs(path.removeprefix("file://"), exist_ok=True)
-        return overlay.for_creating(path)
-
-    def open_to_write(original: Function, file: Any, path: Any, mode: Any) -> None:
-        keep = "a" in os.fsdecode(mode)
-        original(file, translated(path, lambda name: overlay.for_writing(name, keep)), mode)
-
-    def refuse_to_overwrite(target: Any, overwrite: bool) -> None:
-        if not overwrite and tf.io.gfile.exists(target):
-            raise tf.errors.AlreadyExistsError(None, None, "file already exists")
-
-    def copy(original: Function, source: Any, target: Any, overwrite: bool) -> None:
-        refuse_to_overwrite(target, overwrite)
-        original(translated(source, overlay.for_reading), translated(target, overlay.for_replacing), True)
-
-    def rename(original: Function, source: Any, target: Any, overwrite: bool) -> None:
-        refuse_to_overwrite(target, overwrite)
-        if _is_url(source) or _is_url(target):
-            original(
-                translated(source, overlay.for_removing), translated(target, overlay.for_replacing), True
-            )
-            return
-        try:
-            overlay.move(os.fsdecode(source), os.fsdecode(target))
-        except OSError as error:
-            kind = (
-                tf.errors.NotFoundError if error.errno == errno.ENOENT else tf.errors.FailedPreconditionError
-            )
-            raise kind(None, None, str(error)) from None
-
-    def children(original: Function, path: Any) -> Any:
-        names = overlay.listing(os.fsdecode(path))
-        return original(path) if names is None else names
-
-    def matches(original: Function, pattern: Any) -> Any:
-        return (
-            original(pattern)
-            if _is_url(pattern) or not overlay.in_use
-            else glob.glob(os.fsdecode(pattern).removeprefix("file://"), include_hidden=True)
-        )
-
-    for name in ("FileExists", "IsDirectory", "Stat"):
-        redirect(native, name, 0, "filename", overlay.for_reading)
-    redirect(native.BufferedInputStream, "__init__", 1, "filename", overlay.for_reading)
-    redirect(native, "DeleteFile", 0, "filename", overlay.for_removing)
-    redirect(
-        native, "DeleteRecursively", 0, "dirname", functools.partial(overlay.for_removing, recursive=True)
-    )
-    redirect(native, "CreateDir", 0, "dirname", overlay.for_creating)
-    redirect(native, "RecursivelyCreateDir", 0, "dirname", make_folders)
-    wrap(native.WritableFile, "__init__", open_to_write)
-    wrap(native, "CopyFile", copy)
-    wrap(native, "RenameFile", rename)
-    wrap(native, "GetChildren", children)
-    wrap(native, "GetMatchingFiles", matches)
-    redirect(records.RecordWriter, "__init__", 1, "path", overlay.for_replacing)
-    redirect(records.RecordIterator, "__init__", 1, "path", overlay.for_reading)
 
 
 class _Ops:
@@ -110,7 +34,7 @@ class _Ops:
     def __init__(self, tf: Any, overlay: Overlay) -> None:
         self._tf = tf
         self._overlay = overlay
-        self._is_exporting = _module("saved_model.save_context").in_save_context
+        self._is_exporting = tf_module("saved_model.save_context").in_save_context
         file, read, discard = self._file_to_write, overlay.for_reading, overlay.for_discarding
         inputs = {
             "WriteFile Save SaveSlices": [_Input(0, "filename", file)],
@@ -133,7 +57,7 @@ class _Ops:
         self._inputs = {op: each for ops, each in inputs.items() for op in ops.split()}
 
     def install(self) -> None:
-        eager = _module("pywrap_tfe")
+        eager = tf_module("pywrap_tfe")
         run = eager.TFE_Py_FastPathExecute
 
         # Not by `wrap`: every eager op comes through here, so it is kept as short as it can be.
@@ -141,16 +65,16 @@ class _Ops:
             return run(context, op, name, *(self._now(op, inputs) if op in self._inputs else inputs))
 
         eager.TFE_Py_FastPathExecute = run_fast
-        wrap(_module("eager.execute"), "execute", self._run)
-        wrap(_module("framework.op_def_library"), "_apply_op_helper", self._add_to_graph)
-        wrap(_module("ops.gen_io_ops"), "matching_files", self._matching_files)
-        self._tf.io.matching_files = _module("ops.gen_io_ops").matching_files
-        redirect(_module("ops.gen_logging_ops"), "print_v2", 1, "output_stream", self._stream_to_write)
-        redirect(_module("profiler.profiler_v2"), "start", 0, "logdir", self._overlay.for_discarding)
-        self._tf.profiler.experimental.start = _module("profiler.profiler_v2").start
-        reader = _module("training.py_checkpoint_reader").CheckpointReader
+        wrap(tf_module("eager.execute"), "execute", self._run)
+        wrap(tf_module("framework.op_def_library"), "_apply_op_helper", self._add_to_graph)
+        wrap(tf_module("ops.gen_io_ops"), "matching_files", self._matching_files)
+        self._tf.io.matching_files = tf_module("ops.gen_io_ops").matching_files
+        redirect(tf_module("ops.gen_logging_ops"), "print_v2", 1, "output_stream", self._stream_to_write)
+        redirect(tf_module("profiler.profiler_v2"), "start", 0, "logdir", self._overlay.for_discarding)
+        self._tf.profiler.experimental.start = tf_module("profiler.profiler_v2").start
+        reader = tf_module("training.py_checkpoint_reader").CheckpointReader
         redirect(reader, "__init__", 1, "filename", self._checkpoint_to_read)
-        saved_model = _module("saved_model.pywrap_saved_model")
+        saved_model = tf_module("saved_model.pywrap_saved_model")
         redirect(saved_model, "Save", 0, "export_dir", self._overlay.for_discarding)  # only makes the folder
         fingerprints = saved_model.fingerprinting
         for name in (
@@ -162,7 +86,7 @@ class _Ops:
             redirect(fingerprints, name, 0, "export_dir", self._saved_model_to_read)
 
     def _file_to_write(self, path: str) -> str:
-        if not _is_url(path):  # these ops make the folders on the way
+        if not is_url(path):  # these ops make the folders on the way
             os.makedirs(os.path.dirname(path.removeprefix("file://")) or os.curdir, exist_ok=True)
         return self._overlay.for_replacing(path)
 
@@ -174,7 +98,7 @@ class _Ops:
     def _checkpoint_to_write(self, prefix: str) -> str:
         """All of a checkpoint's files go where its index goes."""
         whole = _PART.sub("", prefix)
-        if not _is_url(whole):
+        if not is_url(whole):
             os.makedirs(os.path.dirname(whole.removeprefix("file://")) or os.curdir, exist_ok=True)
             shards = {
                 *glob.glob(f"{glob.escape(whole)}.data-*"),

@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+Function = Callable[..., Any]
 Translate = Callable[[str], str]
 
 
 class _Builtin:
     """Stands for a built-in function, which does not become a method when a class keeps it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Function) -> None:
         functools.update_wrapper(self, function)
         self._function = function
 
@@ -23,7 +24,7 @@ class _Builtin:
         return self._function.__name__  # pickled by name, as functions are
 
 
-def wrap(owner: Any, name: str, instead: Callable[..., Any]) -> None:
+def wrap(owner: Any, name: str, instead: Function) -> None:
     """From now on, `owner.name(...)` calls `instead(the original, ...)`."""
     original = getattr(owner, name)
 
@@ -57,7 +58,7 @@ def translated(value: Any, translate: Translate) -> Any:
 def redirect(owner: Any, name: str, position: int, keyword: str, translate: Translate) -> None:
     """Translate the path that `owner.name` gets at this position, or by this keyword."""
 
-    def call(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def call(original: Function, /, *args: Any, **kwargs: Any) -> Any:
         if len(args) > position:
             args = (*args[:position], translated(args[position], translate), *args[position + 1 :])
         elif keyword in kwargs:

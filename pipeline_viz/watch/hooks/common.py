@@ -1,14 +1,13 @@
 """The kinds of hook that several libraries need."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from pipeline_viz.support.sized import length_of
 from pipeline_viz.watch import origins
-from pipeline_viz.watch.guard.wrapping import wrap
+from pipeline_viz.watch.guard.wrapping import Function, wrap
 from pipeline_viz.watch.watcher import Watcher
-
-Function = Callable[..., Any]
 
 
 def while_watching(owner: Any, name: str, hook: Function, watcher: Watcher) -> None:
@@ -61,10 +60,7 @@ def watch_iter(kind: type, watcher: Watcher) -> None:
 def _length(data: Any) -> float | None:
     if hasattr(data, "__next__") and not inspect.isgenerator(data):  # Keras' image iterators never end
         return float("inf")
-    try:
-        return len(data)
-    except (TypeError, NotImplementedError):
-        return None
+    return length_of(data)
 
 
 class _Watched:

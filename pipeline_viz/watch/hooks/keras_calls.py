@@ -13,8 +13,8 @@ import numpy as np
 
 from pipeline_viz.model.loop import Role
 from pipeline_viz.watch import origins
+from pipeline_viz.watch.guard.wrapping import Function
 from pipeline_viz.watch.hooks import keras_results, tf_distribute
-from pipeline_viz.watch.hooks.common import Function
 from pipeline_viz.watch.hooks.tf_training import variable
 from pipeline_viz.watch.jobs import Arrays
 from pipeline_viz.watch.uses import Trainee, Use
@@ -138,12 +138,11 @@ class KerasCalls:
     def _use(self, model: Any, data: Any, call: str, role: Role, trainee: Trainee) -> Use:
         watcher = self._watcher
         places = watcher.code.places()
-        data, spread = tf_distribute.undistributed(data, getattr(model, "distribute_strategy", None))
+        data, spread = tf_distribute.data_and_spread(data, getattr(model, "distribute_strategy", None))
         if isinstance(data, Arrays) and watcher.loops.running and role is not Role.PREDICTS:
             data = self._as_it_is_now(data)
         use = Use(data, role, call, places[0].span, places, watcher.loops.position(), next(watcher.moments))
         use.models, use.iterator, use.spread = frozenset([trainee]), "keras", spread
-        use.steps_per_execution = getattr(model, "steps_per_execution", None) or 1
         if role is Role.TRAINS and use.position and isinstance(data, self._keras.utils.Sequence):
             with watcher.aside():  # it shows whether the loop has reordered the data since the last call
                 use.first_batch = copy.deepcopy(data[0])

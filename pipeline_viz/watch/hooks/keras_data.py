@@ -6,8 +6,8 @@ from typing import Any
 
 from pipeline_viz.model.loop import Role
 from pipeline_viz.watch import origins
-from pipeline_viz.watch.guard.wrapping import wrap
-from pipeline_viz.watch.hooks.common import Function, watch_iter
+from pipeline_viz.watch.guard.wrapping import Function, wrap
+from pipeline_viz.watch.hooks.common import watch_iter
 from pipeline_viz.watch.uses import Use
 from pipeline_viz.watch.watcher import Watcher
 

@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pipeline_viz.watch.hooks.common import Function, while_watching
+from pipeline_viz.watch.guard.wrapping import Function
+from pipeline_viz.watch.hooks.common import while_watching
 from pipeline_viz.watch.hooks.keras_calls import KerasCalls, model_parts
 from pipeline_viz.watch.watcher import Watcher
 
@@ -59,6 +60,5 @@ class SavedModels:
             return self._calls.latest if filepath is None else None
         if os.fspath(filepath) in self._calls.saved:
             return self._calls.saved[os.fspath(filepath)]
-        return (
-            None if Path(filepath).exists() else self._calls.latest
-        )  # a checkpoint's name may hold its epoch
+        # A checkpoint's name may hold its epoch, so a file that is missing may be one that `fit` would write.
+        return None if Path(filepath).exists() else self._calls.latest

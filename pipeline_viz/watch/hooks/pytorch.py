@@ -5,8 +5,8 @@ import itertools
 import os
 from typing import Any
 
-from pipeline_viz.watch.guard.wrapping import wrap
-from pipeline_viz.watch.hooks.common import Function, note_where_built, watch_iter
+from pipeline_viz.watch.guard.wrapping import Function, wrap
+from pipeline_viz.watch.hooks.common import note_where_built, watch_iter
 from pipeline_viz.watch.watcher import Watcher
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from pipeline_viz.watch import origins
-from pipeline_viz.watch.guard.wrapping import wrap
-from pipeline_viz.watch.hooks.common import Function, watch_next
+from pipeline_viz.watch.guard.wrapping import Function, wrap
+from pipeline_viz.watch.hooks.common import watch_next
 from pipeline_viz.watch.watcher import Watcher
 
 _OWN_MODULES = ("tensorflow.", "pipeline_viz.", "contextlib", "functools")

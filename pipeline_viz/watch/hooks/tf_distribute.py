@@ -5,9 +5,9 @@ import inspect
 import weakref
 from typing import Any
 
-from pipeline_viz.watch.guard.wrapping import silence, wrap
+from pipeline_viz.watch.guard.wrapping import Function, silence, wrap
 from pipeline_viz.watch.hooks import tf_data
-from pipeline_viz.watch.hooks.common import Function, watch_next
+from pipeline_viz.watch.hooks.common import watch_next
 from pipeline_viz.watch.uses import Spread
 from pipeline_viz.watch.watcher import Watcher
 
@@ -26,7 +26,7 @@ def spread_by(strategy: Any, auto_shards: bool = True) -> Spread | None:
     return Spread(workers, auto_shards) if workers > 1 else None
 
 
-def undistributed(data: Any, strategy: Any) -> tuple[Any, Spread | None]:
+def data_and_spread(data: Any, strategy: Any) -> tuple[Any, Spread | None]:
     if type(data).__name__.startswith("DistributedDataset") and data in _distributed:
         return _distributed[data]
     return data, spread_by(strategy)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline_viz.watch.guard import Stopped
-from pipeline_viz.watch.guard.wrapping import wrap
-from pipeline_viz.watch.hooks.common import Function
+from pipeline_viz.watch.guard.wrapping import Function, wrap
 from pipeline_viz.watch.watcher import Watcher
 
 

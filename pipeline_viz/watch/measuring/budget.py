@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from pipeline_viz.plan.limits import machine_memory
+from pipeline_viz.plan.memory import machine_memory
 
 _Item = TypeVar("_Item")
 

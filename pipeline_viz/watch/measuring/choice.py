@@ -14,9 +14,10 @@ from pipeline_viz.watch.measuring import graphs, values
 from pipeline_viz.watch.measuring.arrays import recipe_of_arrays
 from pipeline_viz.watch.measuring.assembly import assemble
 from pipeline_viz.watch.measuring.budget import Deadline
-from pipeline_viz.watch.measuring.feeds import is_tf_dataset, undistributed
+from pipeline_viz.watch.measuring.feeds import undistributed
 from pipeline_viz.watch.measuring.python_maps import cached_random_maps, with_random_maps
 from pipeline_viz.watch.measuring.recording import Recording
+from pipeline_viz.watch.origins import is_dataset
 
 _LEAST_FOR_ARRAYS = 20  # seconds; they are modelled whatever the budget, unless they lie on a slow disk
 
@@ -32,7 +33,7 @@ class DatasetGraph(Protocol):
         """Datasets, and the sample that each of their elements is."""
 
 
-Modeller = Callable[[Mapping[str, Read]], DatasetGraph | None]
+ReadGraph = Callable[[Mapping[str, Read]], DatasetGraph | None]
 
 
 class RecipeAndDraws(NamedTuple):
@@ -40,7 +41,7 @@ class RecipeAndDraws(NamedTuple):
     trace: Trace | None  # None where the recipe is to be replayed
 
 
-def read_job(job: Job, model: Modeller, budget: float) -> RecipeAndDraws:
+def read_job(job: Job, model: ReadGraph, budget: float) -> RecipeAndDraws:
     """Never raises for bad data, and never waits for it much longer than `budget` seconds."""
     reads = job.reads.values()
     only_arrays = all(isinstance(read.data, Arrays) and not read.each_epoch for read in reads)
@@ -92,9 +93,7 @@ def _measured(
     recipe = with_random_maps(recipe, random_maps or ())
     if not facts or not (facts.files or any(isinstance(op, m.Filter) for op in recipe.pipeline.all_ops())):
         recipe = graphs.with_facts(recipe, measured)
-    return RecipeAndDraws(
-        recipe, replace(trace, notes=tuple(dict.fromkeys((*job.notes, *notes, *trace.notes))))
-    )
+    return RecipeAndDraws(recipe, replace(trace, notes=tuple(dict.fromkeys((*notes, *trace.notes)))))
 
 
 def _as_datasets(job: Job) -> dict[str, Read]:
@@ -122,7 +121,7 @@ def _as_datasets(job: Job) -> dict[str, Read]:
 
 
 def _is_dataset(data: Any) -> bool:
-    return is_tf_dataset(undistributed(data))
+    return is_dataset(undistributed(data))
 
 
 def _completed(job: Job, graph: DatasetGraph | None, datasets: Mapping[str, Read]) -> Recipe:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline_viz.live.stored_order import looks_shuffled
-from pipeline_viz.sources.classes import labels_or_none
+from pipeline_viz.sources.array_labels import labels_or_none
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.support.arrays import Floats, Ints
 from pipeline_viz.watch.measuring.values import Column

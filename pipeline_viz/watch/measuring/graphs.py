@@ -10,9 +10,9 @@ from pipeline_viz import model as m
 from pipeline_viz.recipe.document import Origin, Recipe
 from pipeline_viz.sources.facts import Facts
 from pipeline_viz.watch.jobs import Arrays, Job, Read
-from pipeline_viz.watch.measuring.feeds import is_a
 from pipeline_viz.watch.measuring.feeds.arrays import batch_size_of, keras_reshuffles, size_of
 from pipeline_viz.watch.measuring.feeds.keras import is_image_iterator
+from pipeline_viz.watch.origins import is_a
 
 Ids = Iterator[int]
 
@@ -83,9 +83,7 @@ def recipe_of(job: Job, streams: Mapping[str, tuple[m.Op, ...]], facts: Facts, l
     source = m.Source(size=facts.size)
     pipeline = m.Pipeline(source=source, streams=in_order, loop=loop.loop, readers=readers, spans=spans)
     path = Path(loop.span.path) if loop.span else None
-    origin = Origin(
-        path.stem if path else "script", path, notes=tuple(job.notes), is_python=True, facts=facts
-    )
+    origin = Origin(path.stem if path else "script", path, is_python=True, facts=facts)
     return Recipe(pipeline, origin)
 
 

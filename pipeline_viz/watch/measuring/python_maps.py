@@ -10,7 +10,7 @@ from pipeline_viz.recipe.document import Recipe
 from pipeline_viz.watch import origins
 from pipeline_viz.watch.jobs import Job
 from pipeline_viz.watch.measuring import values
-from pipeline_viz.watch.measuring.feeds import is_tf_dataset
+from pipeline_viz.watch.origins import is_dataset
 
 _TRIED = 32  # elements
 
@@ -18,7 +18,7 @@ _TRIED = 32  # elements
 def cached_random_maps(job: Job) -> Iterator[m.Span]:
     from pipeline_viz.watch.measuring.tfdata import objects
 
-    datasets = [read.data for read in job.reads.values() if is_tf_dataset(read.data)]
+    datasets = [read.data for read in job.reads.values() if is_dataset(read.data)]
     caches = [
         each
         for data in datasets

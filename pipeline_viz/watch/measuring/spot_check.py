@@ -20,8 +20,8 @@ from pipeline_viz.support.errors import InputError
 from pipeline_viz.traces import Chunk
 from pipeline_viz.watch.jobs import Read
 from pipeline_viz.watch.measuring.budget import Deadline
-from pipeline_viz.watch.measuring.feeds import is_tf_dataset
 from pipeline_viz.watch.measuring.tfdata import copying, objects
+from pipeline_viz.watch.origins import is_dataset
 
 _MOST_SAMPLES = 20_000  # filling a larger buffer takes long enough to be noticed
 _STEPS = 50
@@ -52,7 +52,7 @@ def disagreement(
 
 def _is_comparable(recipe: Recipe, stream: str, read: Read) -> bool:
     added_by_keras = any(op.provenance.maker == read.reader.call for op in recipe.pipeline.line(stream))
-    return is_tf_dataset(read.data) and not added_by_keras
+    return is_dataset(read.data) and not added_by_keras
 
 
 def _real_steps(dataset: Any, sources: Sequence[tuple[Any, Ints]]) -> list[Ints]:

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline_viz.sources.classes import BadLabel, hot_columns
+from pipeline_viz.sources.class_names import BadLabel
+from pipeline_viz.sources.classes import hot_columns
 from pipeline_viz.support.arrays import Floats, Ints
 
 Column: TypeAlias = NDArray[Any]  # a row for each sample

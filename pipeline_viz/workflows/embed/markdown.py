@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from pipeline_viz.render import terminal
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.support.files import read_text, replace_text
+from pipeline_viz.support.text import split_lines
 from pipeline_viz.workflows.embed.request import TEXT_VERBS, MarkerRequest
 
 _MAX_BYTES = 1 << 26
@@ -33,7 +34,7 @@ class Document:
         self.path = path
         self.folder = out or path.parent / "figures"
         self.text, self.encoding = read_text(path, _MAX_BYTES)
-        self.lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", self.text)
+        self.lines = split_lines(self.text)
         self.blocks = self._find_blocks()
 
     def staleness(self) -> list[str]:

@@ -14,6 +14,12 @@ from pipeline_viz.support.errors import InputError
 from pipeline_viz.workflows import drawing, figures
 from pipeline_viz.workflows.embed.words import read_words
 from pipeline_viz.workflows.evaluate import evaluate
+from pipeline_viz.workflows.made_from import (
+    MadeFrom,
+    made_from_runs,
+    made_from_sweep,
+    read_made_from,
+)
 from pipeline_viz.workflows.options import Options
 from pipeline_viz.workflows.pictured import evaluate_to_draw, fixed_twin, with_fixed_twins
 from pipeline_viz.workflows.prepare import prepare, with_distinct_names
@@ -101,14 +107,14 @@ class MarkerRequest:
         if not path.exists():
             return "is missing"
         try:
-            fingerprint = figures.read_provenance(path).fingerprint
+            fingerprint = read_made_from(path).fingerprint
         except InputError:
             return "does not say what it was made from"
         return None if fingerprint == self._provenance.fingerprint else "no longer matches its recipe"
 
     def is_first_releases(self, path: Path) -> bool:
         """Whether the first release drew this figure, and it still matches its recipe."""
-        return not self.staleness(path) and figures.read_provenance(path).options is None
+        return not self.staleness(path) and read_made_from(path).options is None
 
     def draw(self, path: Path, kind: str) -> Path:
         if path.suffix == f".{GIF}":
@@ -144,10 +150,10 @@ class MarkerRequest:
         return sweep(self._named[0].replayable("sweep"), self._options, self._vary, self._values)
 
     @cached_property
-    def _provenance(self) -> figures.MadeFrom:
+    def _provenance(self) -> MadeFrom:
         if self.verb == "sweep":
-            return figures.sweep_provenance(self._named[0].replayable("sweep"), self._sweep, self._look)
-        return figures.provenance(self._subjects, self._evaluations, self._look)
+            return made_from_sweep(self._named[0].replayable("sweep"), self._sweep, self._look)
+        return made_from_runs(self._subjects, self._evaluations, self._look)
 
 
 def _home(reference: str, folder: Path) -> Path:

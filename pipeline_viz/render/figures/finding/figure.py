@@ -15,6 +15,7 @@ from pipeline_viz.render.figures.page import Page
 from pipeline_viz.render.figures.tiles import add_class_keys
 from pipeline_viz.render.look import Look
 from pipeline_viz.results import Evaluation, Exhibit, Run
+from pipeline_viz.support.text import counted
 
 
 def draw_findings(evaluation: Evaluation, look: Look, contrasts: Sequence[Contrast], more: int) -> Figure:
@@ -29,12 +30,12 @@ def draw_findings(evaluation: Evaluation, look: Look, contrasts: Sequence[Contra
             page.text(worst.message)
             page.text(f"Fix: {worst.fix.summary}." if worst.fix else "", look.colours.good)
         else:
-            page.heading(evaluation.name, phrases.counted(len(contrasts) + more, "finding"))
+            page.heading(evaluation.name, counted(len(contrasts) + more, "finding"))
             for each in contrasts:
                 page.text(f"{each.exhibit.finding.rule}: {each.exhibit.finding.message}", small=True)
         if any(isinstance(each.yours, Mosaic) and each.yours.of_classes for each in contrasts):
             add_class_keys(page, evaluation.header.facts)
-        page.note(f"Not shown: {phrases.counted(more, 'more finding')}." if more else "")
+        page.note(f"Not shown: {counted(more, 'more finding')}." if more else "")
         if any(each.fix_is_shorter for each in contrasts):
             page.note("The fix was run for fewer epochs.")
         for note in phrases.caveats([evaluation]):

@@ -6,7 +6,7 @@ from pipeline_viz import model as m
 from pipeline_viz.analysis.exhibits.flow import Flow
 from pipeline_viz.analysis.exhibits.stages import Stage, hides_order
 from pipeline_viz.recipe.describe import describe
-from pipeline_viz.render.phrases import counted
+from pipeline_viz.support.text import counted
 
 
 def label(flow: Flow, size: int) -> str:

@@ -5,16 +5,7 @@ from typing import Any
 from pipeline_viz.watch.jobs import Arrays, Read
 from pipeline_viz.watch.measuring.feeds.base import Feed, FeedForEachEpoch
 from pipeline_viz.watch.measuring.tags import Supplies
-
-
-def is_a(value: Any, package: str, name: str) -> bool:
-    return any(
-        kind.__name__ == name and kind.__module__.partition(".")[0] == package for kind in type(value).__mro__
-    )
-
-
-def is_tf_dataset(value: Any) -> bool:
-    return is_a(value, "tensorflow", "DatasetV2")
+from pipeline_viz.watch.origins import is_a, is_dataset
 
 
 def undistributed(value: Any) -> Any:
@@ -40,7 +31,7 @@ class Feeds:
     def _of(self, data: Any, read: Read) -> Feed:
         from pipeline_viz.watch.measuring.feeds import arrays, grain, keras, python, pytorch
 
-        if is_tf_dataset(data := undistributed(data)):
+        if is_dataset(data := undistributed(data)):
             from pipeline_viz.watch.measuring.feeds.tensorflow import DatasetFeed
             from pipeline_viz.watch.measuring.tfdata.tagging import Tagger
 

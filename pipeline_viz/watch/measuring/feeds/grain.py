@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.sized import length_of
 from pipeline_viz.watch.measuring.feeds.base import Feed
 from pipeline_viz.watch.measuring.feeds.items import stored_items
-from pipeline_viz.watch.measuring.feeds.python import IterableFeed, length_of
+from pipeline_viz.watch.measuring.feeds.python import IterableFeed
 from pipeline_viz.watch.measuring.tags import FIELDS, Supplies, TaggedBatch, tags_at
 
 _LEAVE_ORDER_ALONE = (

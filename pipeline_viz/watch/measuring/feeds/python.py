@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.sized import length_of
 from pipeline_viz.watch.measuring.feeds.base import Feed
 from pipeline_viz.watch.measuring.tags import KEY, Supplies, TaggedBatch, tagged_by_content
 
@@ -31,10 +32,3 @@ class IterableFeed(Feed):
     def _survey(self) -> Iterator[Ints]:
         yield from list(self._given)
         yield from (batch.tags[:, KEY] for batch in self.open())
-
-
-def length_of(batches: Any) -> int | None:
-    try:
-        return len(batches)
-    except (TypeError, NotImplementedError):
-        return None

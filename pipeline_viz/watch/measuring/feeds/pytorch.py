@@ -8,11 +8,12 @@ import numpy as np
 
 from pipeline_viz.model import Role
 from pipeline_viz.support.arrays import Ints
+from pipeline_viz.support.sized import length_of
 from pipeline_viz.watch.jobs import Read
 from pipeline_viz.watch.measuring import values
 from pipeline_viz.watch.measuring.feeds.base import Feed
 from pipeline_viz.watch.measuring.feeds.items import stored_items
-from pipeline_viz.watch.measuring.feeds.python import IterableFeed, length_of
+from pipeline_viz.watch.measuring.feeds.python import IterableFeed
 from pipeline_viz.watch.measuring.tags import StoredSamples, Supplies, TaggedBatch, tags_at
 
 
