@@ -1,5 +1,6 @@
 """Writers that go round Python's `open`. Each writes `VALUE`, and gives what it then reads back."""
 
+import importlib.util
 import os
 import shutil
 
@@ -154,7 +155,6 @@ def numpy_files():
     return (np.load("saved.npy")[0] + np.fromfile("raw.bin")[0] + np.fromfile("mapped.bin")[0]) / 3
 
 
-@scenario
 def torch_files():
     import torch
 
@@ -163,6 +163,10 @@ def torch_files():
     layer.bias.data.fill_(VALUE)
     torch.jit.trace(layer, torch.zeros(1)).save("traced.pt")
     return float(torch.load("weights.pt") + torch.jit.load("traced.pt").bias.data) / 2
+
+
+if importlib.util.find_spec("torch"):
+    scenario(torch_files)
 
 
 @scenario

@@ -150,8 +150,8 @@ def test_an_error_in_the_data_is_named():
 
 
 def test_a_loader_is_read_through_its_sampler():
-    import torch
-    from torch.utils import data
+    torch = pytest.importorskip("torch")
+    data = torch.utils.data
 
     class Unloadable(data.Dataset):
         def __len__(self):
@@ -172,8 +172,8 @@ def test_a_loader_is_read_through_its_sampler():
 
 
 def test_weights_offer_every_sample_but_those_of_weight_zero():
-    import torch
-    from torch.utils import data
+    torch = pytest.importorskip("torch")
+    data = torch.utils.data
 
     dataset = data.TensorDataset(torch.tensor(X), torch.tensor(Y))
     for weights, offered in ([1.0] * 4, SIZE), ((Y > 0).astype(float), 90):
@@ -184,7 +184,7 @@ def test_weights_offer_every_sample_but_those_of_weight_zero():
 
 
 def test_set_epoch_is_called_only_if_the_script_calls_it():
-    from torch.utils import data
+    data = pytest.importorskip("torch.utils.data")
 
     for sets_epoch in False, True:
         loader = data.DataLoader(range(SIZE), 10, sampler=data.DistributedSampler(range(SIZE), 1, 0))
@@ -194,7 +194,7 @@ def test_set_epoch_is_called_only_if_the_script_calls_it():
 
 @pytest.mark.parametrize("filtered", [False, True])
 def test_grain_gives_its_own_order(filtered):
-    import grain
+    grain = pytest.importorskip("grain")
 
     samples = grain.MapDataset.source(list(zip(X, Y, strict=True))).seed(3).map(tuple).shuffle()
     if filtered:

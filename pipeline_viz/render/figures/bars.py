@@ -36,7 +36,8 @@ def draw_bars(axes: Axes, look: Look, panel: Panel, height: float, named: bool) 
     for starts, stops, colours in bars:
         left, taken = taken + _GAP, taken + _GAP + _BAR
         shapes = [[(left, a), (taken, a), (taken, b), (left, b)] for a, b in zip(starts, stops, strict=True)]
-        bar = PolyCollection(shapes, facecolors=colours, lw=0, antialiased=False, transform=beside)
+        # In a list: matplotlib 3.8 takes any tuple of two for one colour and its alpha.
+        bar = PolyCollection(shapes, facecolors=list(colours), lw=0, antialiased=False, transform=beside)
         bar.set(clip_on=False, in_layout=False)
         axes.add_collection(bar, autolim=False)
     if bars:  # the layout cannot measure a collection, so an invisible patch claims the room

@@ -120,7 +120,9 @@ def class_stack(axes: Axes, mix: ClassMix, steps: Bins, colours: Sequence[str]) 
     axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
     tops = np.vstack([np.zeros(len(steps)), mix.shares.cumsum(axis=0)])
     bands = [_band(steps, tops[index], tops[index + 1]) for index in range(len(mix.classes))]
-    axes.add_collection(PolyCollection(bands, facecolors=colours, lw=0, antialiased=False), autolim=False)
+    axes.add_collection(
+        PolyCollection(bands, facecolors=list(colours), lw=0, antialiased=False), autolim=False
+    )
 
 
 def strip(
