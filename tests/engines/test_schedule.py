@@ -26,11 +26,11 @@ def fitted(train, val, **arguments):
 
         def train_step(self, ids):
             seen["train"][-1] += ids.numpy().tolist()
-            return {}
+            return {"loss": 0.0}
 
         def test_step(self, ids):
             seen["val"][-1] += ids.numpy().tolist()
-            return {}
+            return {"loss": 0.0}
 
     def begin(*_):
         for epochs in seen.values():

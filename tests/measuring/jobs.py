@@ -59,11 +59,11 @@ def really_fitted(train, val=None, *, epochs=3, steps=None, validation_steps=Non
 
         def train_step(self, batch):
             seen["train"][-1] += np.asarray(batch[0])[:, 0].astype(int).tolist()
-            return {}
+            return {"loss": 0.0}
 
         def test_step(self, batch):
             seen["val"][-1] += np.asarray(batch[0])[:, 0].astype(int).tolist()
-            return {}
+            return {"loss": 0.0}
 
     epoch_begins = keras.callbacks.LambdaCallback(
         on_epoch_begin=lambda *_: [each.append([]) for each in seen.values()]

@@ -1,7 +1,10 @@
 """Keras' own kinds of data, where the script reads them itself."""
 
+import contextlib
 import copy
 import importlib
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from pipeline_viz.model.loop import Role
@@ -33,11 +36,20 @@ def install(keras: Any, watcher: Watcher) -> None:
         return seed
 
     keras.utils.PyDataset.__new__ = staticmethod(make)
+    if not hasattr(keras.utils.PyDataset, "__iter__"):  # an older Keras
+        keras.utils.PyDataset.__iter__ = _by_index
     watch_iter(keras.utils.PyDataset, watcher)
     images = importlib.import_module("keras.src.legacy.preprocessing.image").Iterator
     watch_iter(images, watcher)
     images.classes = property(lambda data: _stored_labels(data, watcher), _set_labels)
     wrap(importlib.import_module("keras.src.random.seed_generator"), "make_default_seed", default_seed)
+
+
+def _by_index(data: Any) -> Iterator[Any]:
+    """What `for` does with an object that has only `__getitem__`."""
+    with contextlib.suppress(IndexError):
+        for index in itertools.count():
+            yield data[index]
 
 
 def _set_labels(data: Any, labels: Any) -> None:
