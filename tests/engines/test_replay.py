@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import pipeline_viz as pv
 from pipeline_viz.engines import driver
-from pipeline_viz.engines.replay import in_bulk, weights
+from pipeline_viz.engines.replay import in_bulk, stages, weights
 from pipeline_viz.model import OPS
 from pipeline_viz.plan import memory
 from pipeline_viz.recipe import library
@@ -35,6 +35,13 @@ def test_the_engines_agree_on_the_examples_of_the_rules(rule):
         "equal",
         "race, yet equal",
     }
+
+
+def test_the_engines_agree_on_a_mix_of_classes_that_begin_far_into_the_source(monkeypatch):
+    monkeypatch.setattr(stages, "_STRETCH", 16)
+    branches = ", ".join(f"c{label}: [filter: [{label}], take: 40, batch: 3, repeat]" for label in range(3))
+    mix = f"sample_from_datasets: {{datasets: {{{branches}}}, weights: [1, 2, 3], seed: 1}}"
+    assert compare_engines(f"source: {{size: 150, classes: [70, 30, 50]}}\nops: [{mix}, take: 70]") == "equal"
 
 
 @pytest.mark.parametrize("name", library.available())

@@ -104,6 +104,7 @@ class Mix(_SideBySide):
         self.alive = np.ones(len(self.numbers), bool)
         self.picks: Ints = np.empty(0, np.int64)
         self.reach = 64  # how far to guess; a guess is cut short where a branch's pass ends
+        self.is_held_up = False  # the next pick is of a branch whose quiet pull has stopped
 
     def _upcoming(self, count: int) -> Ints:
         """At least one and at most `count` of the next picks that fall on a live branch."""
@@ -115,33 +116,40 @@ class Mix(_SideBySide):
         return self.picks[:count]
 
     def _one(self) -> Block | None:
-        pick = int(self._upcoming(1)[0])
+        self.is_held_up = False
+        picks = self._upcoming(1)
+        pick = int(picks[0])
         self.picks = self.picks[1:]
         if block := self.branches[pick].pull(1):
-            return self._tagged(block, pick)
+            return self._tagged(block, picks)
         self.alive[pick] = False
         self.picks = self.picks[self.picks != pick]
         return None if self.stop_on_empty or not self.alive.any() else self.nothing
 
     def _many(self, count: int) -> Block:
+        if self.is_held_up:
+            return self.nothing
         picks = self._upcoming(min(count, self.reach))
         by_branch = np.argsort(picks.astype(np.uint16), kind="stable")  # small keys get a radix sort
-        places = np.split(by_branch, np.cumsum(np.bincount(picks, minlength=len(self.branches)))[:-1])
-        parts = [branch.pull(len(own), quiet=True) for branch, own in zip(self.branches, places, strict=True)]
-        short = [int(own[len(part)]) for own, part in zip(places, parts, strict=True) if len(part) < len(own)]
-        cut = min(short, default=len(picks))
-        self.reach = max(64, (self.reach + cut) // 2 if short else min(PIECE, 2 * self.reach))
+        wanted = np.bincount(picks, minlength=len(self.branches))
+        picked = np.flatnonzero(wanted)
+        parts = {pick: self.branches[pick].pull(int(wanted[pick]), quiet=True) for pick in picked.tolist()}
+        got = np.array([len(part) for part in parts.values()])
+        after_last = (np.cumsum(wanted) - wanted)[picked] + got
+        cut = int(by_branch[after_last[got < wanted[picked]]].min(initial=len(picks)))
+        self.is_held_up = cut < len(picks)
+        self.reach = max(64, (self.reach + cut) // 2 if self.is_held_up else min(PIECE, 2 * self.reach))
         self.picks = self.picks[cut:]
-        for pick, branch in enumerate(self.branches):
-            places[pick] = places[pick][places[pick] < cut]
-            used, surplus = parts[pick].split(len(places[pick]))
-            branch.put_back(surplus)
-            parts[pick] = self._tagged(used, pick)
+        used = np.bincount(picks[:cut], minlength=len(self.branches)).tolist()
+        for pick, part in parts.items():
+            if used[pick] < len(part):
+                parts[pick], surplus = part.split(used[pick])
+                self.branches[pick].put_back(surplus)
         order = np.empty(cut, np.int64)
-        order[np.concatenate(places)] = np.arange(cut)
-        return blocks.join(parts).pick(order)
+        order[by_branch[by_branch < cut]] = np.arange(cut)
+        return self._tagged(blocks.join(list(parts.values())).pick(order), picks[:cut])
 
-    def _tagged(self, block: Block, pick: int) -> Block:
+    def _tagged(self, block: Block, picks: Ints) -> Block:
         rows = block.rows.copy()
-        rows[:, BRANCH] = self.numbers[pick]
+        rows[:, BRANCH] = np.repeat(np.take(self.numbers, picks), block.sizes())
         return Block(rows, block.levels)

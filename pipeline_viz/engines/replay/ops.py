@@ -8,7 +8,7 @@ from pipeline_viz.engines.replay.base import Iterator, Opener
 from pipeline_viz.engines.replay.interleave import Interleave
 from pipeline_viz.engines.replay.scope import Scope
 from pipeline_viz.engines.replay.shuffle import Shuffle
-from pipeline_viz.plan.graph import Node, shard_of
+from pipeline_viz.plan.graph import Node, kept_classes, shard_of
 from pipeline_viz.plan.optimiser import past_no_ops
 
 
@@ -55,6 +55,9 @@ def _open(node: Node, scope: Scope) -> Iterator:
             shards, index = shard_of(op, scope.plan.workers, scope.build.worker)
             return stages.Stride(node, scope, open_node, index, shards)
         case m.Filter():
+            labels = kept_classes(op, scope.plan.facts)
+            if len(labels) == 1 and node.input.op is None and not scope.run.tap:
+                return stages.RangeOfClass(node, scope, labels[0])
             return stages.Filter(node, scope, open_node, op)
         case m.Cache():
             cached = scope.recall(node).cached

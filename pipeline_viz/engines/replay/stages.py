@@ -14,6 +14,8 @@ from pipeline_viz.plan.cardinality import cardinality
 from pipeline_viz.plan.graph import Node, kept_classes
 from pipeline_viz.support.arrays import Bools, Ints
 
+_STRETCH = 1 << 16  # labels to look through at a time
+
 
 class Range(Iterator):
     def __init__(self, node: Node, scope: Scope, ids: range) -> None:
@@ -27,6 +29,22 @@ class Range(Iterator):
             if ids
             else None
         )
+
+
+class RangeOfClass(Iterator):
+    """The source and a filter for one class, in one: a mix may hold hundreds, and each drops nearly all."""
+
+    def __init__(self, node: Node, scope: Scope, label: int) -> None:
+        super().__init__(node, scope)
+        self.ids = scope.samples
+        self.label = label
+
+    def _produce(self, count: int, quiet: bool) -> Block | None:
+        labels = self.scope.plan.facts.labels
+        assert labels is not None
+        ids, self.ids = self.ids[:_STRETCH], self.ids[_STRETCH:]
+        kept = np.flatnonzero(labels[ids.start : ids.stop] == self.label) + ids.start
+        return blocks.of_ids(kept, self.scope.run.width) if ids else None
 
 
 class Stored(Iterator):
