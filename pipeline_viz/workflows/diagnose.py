@@ -25,6 +25,7 @@ Measurements = Mapping[str, Sequence[Measurement]]
 _ENOUGH_DRAWS = 600  # in distinct passes, for a statistical rule to tell a fault from chance
 _MOST_EXTRA_EPOCHS = 12
 _FURTHER_WORK = 5 * 10**7
+_FURTHER_PULLS = 30_000  # of replay's iterators, beyond one for each draw
 _TRIED_STARTS = 3  # of a script that is made to be resumed
 _ONE_TRIAL_DRAWS = 10**6  # from here on, chance is too small to need more
 
@@ -162,4 +163,10 @@ def _epochs_wanted(stream: Stream, epochs: int) -> int:
         return second
     evidence = len(stream.distinct_trials) * stream.epochs.draws / stream.header.workers
     enough = min(epochs + _MOST_EXTRA_EPOCHS, math.ceil(epochs * _ENOUGH_DRAWS / evidence))
-    return max(second, enough, epochs_to_be_sure(stream))
+    return max(second, min(enough, _epochs_within_pulls(stream.trace, epochs)), epochs_to_be_sure(stream))
+
+
+def _epochs_within_pulls(trace: Trace | None, epochs: int) -> int:
+    """Where tiny passes nest in each other, a few draws cost seconds."""
+    pulls = trace.pulls - trace.plan.likely_draws * trace.trials if isinstance(trace, Simulation) else 0
+    return _FURTHER_PULLS * epochs // max(1, pulls)

@@ -94,6 +94,15 @@ def test_looking_further_is_said_and_invents_no_second_epoch():
     assert rules(pv.check(recipe("batch: 10", rest=EPOCHS))) == ["weak-shuffle"]
 
 
+def test_looking_further_adds_fewer_epochs_where_passes_are_tiny_and_nested():
+    def epochs(ops):
+        (stream,) = diagnosed(recipe(ops, "size: 2")).further.values()
+        return stream.epochs.count
+
+    assert epochs("shuffle: 2, repeat: 2") == 13
+    assert epochs(", ".join(["shuffle: 2, zip: {a: [], b: []}"] * 6)) < 13
+
+
 def test_worst_first_and_ignore():
     ops = "zip: {a: [], b: [skip: 1]}, map: {random: true}, cache, repeat: 2, shuffle: 100, batch: 10"
     assert rules(pv.check(recipe(ops))) == ["misaligned-zip", "frozen-augmentation", "blurred-epochs"]
