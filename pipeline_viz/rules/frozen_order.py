@@ -58,7 +58,9 @@ def _detect(stream: Stream) -> Answer:
         return None
     if stream.is_one_batch:
         return stream.obstacle(m.Trait.MULTIPLIES | m.Trait.GENERATES)
-    if stream.own_epochs if unshuffled else not _is_beyond_chance(stream):
+    if unshuffled and stream.own_epochs:  # a single pass needs no new order, if it is known to be single
+        return Unknown(stream.reader.doubt) if stream.has_ops and stream.reader.doubt else None
+    if not unshuffled and not _is_beyond_chance(stream):
         return None
     by_epoch = same > stream.mean(Stat.SAME_PLACE)
     witness = Witness(epochs=(0, 1) if by_epoch else (), numbers={"same": same})

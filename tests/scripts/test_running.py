@@ -156,6 +156,14 @@ def test_the_epochs_are_not_known_if_the_script_fails_in_the_first():
     assert readings(subject) == "train ? keras"
 
 
+@pytest.mark.parametrize(("ending", "is_undecided"), [("1 / 0", True), ("break", False)])
+def test_unshuffled_data_is_not_clean_while_its_passes_are_unknown(ending, is_undecided):
+    write(f"for epoch in range(9):\n    model.fit(slices().batch(10))\n    {ending}")
+    result = pv.check(*watch_script(Path("train.py"), Options()))
+    assert not result.findings
+    assert ("frozen-order" in result.not_checked) == is_undecided
+
+
 def test_a_peek_uses_up_a_pass_as_in_a_real_run():
     (subject,) = watch("""
         tf.random.set_seed(3)
