@@ -40,8 +40,8 @@ def _spent_branch(stream: Stream) -> Answer:
         return unknown
     shares, names = branch_shares(op), list(op.datasets)
     for span in reversed(stream.epochs.branch_spans):
-        for branch in finite:
-            if branch in span.last and _ends_early(span, branch, shares[branch]):
+        for branch in sorted(span.last, key=span.last.__getitem__):
+            if branch in finite and _ends_early(span, branch, shares[branch]):
                 message = (
                     f"The branch {names[branch]} ends after {span.last[branch]:,} of {span.draws:,} draws, "
                     "and the mix goes on without it."

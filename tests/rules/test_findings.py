@@ -103,6 +103,13 @@ def test_looking_further_adds_fewer_epochs_where_passes_are_tiny_and_nested():
     assert epochs(", ".join(["shuffle: 2, zip: {a: [], b: []}"] * 6)) < 13
 
 
+def test_the_branch_that_runs_dry_first_is_named():
+    branches = ", ".join(f"c{label}: [filter: [{label}], shuffle: 100%]" for label in range(3))
+    mix = f"sample_from_datasets: {{datasets: {{{branches}}}}}, batch: 50"
+    (verdict,) = diagnosed(recipe(mix, "size: 3000, classes: [2400, 450, 150]")).reported
+    assert verdict.message.startswith("The branch c2 ends")
+
+
 def test_worst_first_and_ignore():
     ops = "zip: {a: [], b: [skip: 1]}, map: {random: true}, cache, repeat: 2, shuffle: 100, batch: 10"
     assert rules(pv.check(recipe(ops))) == ["misaligned-zip", "frozen-augmentation", "blurred-epochs"]
