@@ -9,7 +9,6 @@ import typer
 
 from pipeline_viz.cli import output
 from pipeline_viz.cli import parameters as p
-from pipeline_viz.cli.parameters import expanded
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.support.text import one_line
 
@@ -56,7 +55,7 @@ def check(
     if fix and (options.size, options.batch_size, options.repeat) != (None, None, None):
         raise InputError("--fix would write --size, --batch-size or --repeat into the recipe; edit it first")
     status = 0
-    for reference in [each for argument in recipes for each in expanded(argument, SUFFIXES)]:
+    for reference in [each for argument in recipes for each in p.expanded(argument, SUFFIXES)]:
         try:
             noted: set[str] = set()  # a script's notes come with each of its models
             for subject in subjects_of(reference, options):

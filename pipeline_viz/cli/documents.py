@@ -1,16 +1,13 @@
 """The commands that write prose: explanations, and the figures in Markdown files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pipeline_viz.cli import output
 from pipeline_viz.cli.parameters import expanded
 from pipeline_viz.support.text import one_line
-
-if TYPE_CHECKING:
-    pass
 
 
 def _rule_names(incomplete: str) -> list[str]:

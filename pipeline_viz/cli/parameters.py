@@ -1,21 +1,16 @@
 """The arguments and options that commands share."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
-
-from pipeline_viz.support.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
 
+import typer
 from typer.core import TyperCommand
+
+from pipeline_viz.support.errors import InputError
 
 _SCRIPT_ARGUMENTS = "pipeline_viz.script_arguments"
 

@@ -175,6 +175,11 @@ class Stream:
         """The first such op, unless the draws are real and so show what it does."""
         return Unknown.because_of(self.opaque(traits, before=before, after=after)) if self.modelled else None
 
+    @property
+    def unknown_steps(self) -> Unknown | None:
+        """Why the loop's length is a guess, if it is."""
+        return Unknown(self.reader.doubt) if self.has_ops and self.reader.doubt else None
+
     @cached_property
     def _written(self) -> Mapping[int, m.Op]:
         return {op.id: op for op in self.plan.pipeline.all_ops()}

@@ -59,7 +59,7 @@ def _detect(stream: Stream) -> Answer:
     if stream.is_one_batch:
         return stream.obstacle(m.Trait.MULTIPLIES | m.Trait.GENERATES)
     if unshuffled and stream.own_epochs:  # a single pass needs no new order, if it is known to be single
-        return Unknown(stream.reader.doubt) if stream.has_ops and stream.reader.doubt else None
+        return stream.unknown_steps
     if not unshuffled and not _is_beyond_chance(stream):
         return None
     by_epoch = same > stream.mean(Stat.SAME_PLACE)

@@ -112,8 +112,8 @@ class Rule:
             return None
         if self.needs_ids and stream.info.anonymous:
             return Unknown(stream.info.anonymous)
-        if self.counts_steps and stream.has_ops and stream.reader.doubt:
-            return Unknown(stream.reader.doubt)
+        if self.counts_steps and (unknown := stream.unknown_steps):
+            return unknown
         if incomplete := stream.header.incomplete:
             too_little = self.counts_the_undrawn or not stream.epochs.count
             return (None if too_little else self.detect(stream)) or Unknown(incomplete)

@@ -5,7 +5,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipeline_viz.plan.graph import Plan
 from pipeline_viz.recipe.write import to_yaml
@@ -14,9 +13,6 @@ from pipeline_viz.render.look import Look
 from pipeline_viz.results import Evaluation, Sweep
 from pipeline_viz.support.errors import InputError
 from pipeline_viz.workflows.subjects import Subject
-
-if TYPE_CHECKING:
-    pass
 
 _METADATA_FORMAT = "1"
 

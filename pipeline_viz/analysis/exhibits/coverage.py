@@ -133,10 +133,8 @@ def moving_subset(view: StreamView) -> Bars:
 
 
 def missing_class(view: StreamView) -> Bars:
-    labels, names = view.facts.labels, view.facts.class_names
-    assert labels is not None
-    offered = np.bincount(labels, minlength=len(names))[: len(names)]
-    drawn = np.bincount(labels[view.times_drawn() > 0], minlength=len(names))[: len(names)]
+    names = view.facts.class_names
+    offered, drawn = view.facts.class_counts(), view.facts.class_counts(view.times_drawn() > 0)
     missing = (offered > 0) & (drawn == 0)
     shown = np.array(view.like.chosen) if view.like else fair_choice(missing.view(np.int8), _MOST_BARS)
     chance = ", by chance" if view.like and missing.any() else ""
